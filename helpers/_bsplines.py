@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.interpolate import BSpline
+from scipy.sparse import csr_array
 
 from helpers._inputs import Floats
 
@@ -23,6 +24,10 @@ class BSplines:
         design, beyond = self.derivative(inside, 0), x != inside
         design[beyond] += (x - inside)[beyond, None] * self.derivative(inside[beyond], 1)
         return design
+
+    def sparse(self, x: Floats) -> csr_array:
+        """The design matrix between the ends, where all but four values in a row are 0."""
+        return BSpline.design_matrix(x - self.knots[0], self._padded(3), 3, extrapolate=True)
 
     def derivative(self, x: Floats, order: int) -> Floats:
         spline = BSpline.construct_fast(self._padded(3), np.eye(len(self)), 3)

@@ -1,7 +1,7 @@
 """Predictions and draws for a curve that is a weighted sum of a design matrix's columns."""
 
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,20 +15,12 @@ ROWS_AT_ONCE = 8_192
 
 
 class Weights(NamedTuple):
-    """The weights' posterior: Student's t on `df`, with the scale matrix root @ root.T."""
+    """The posterior of β: Student's t on `df`, with the scale matrix root @ root.T."""
 
     mean: Floats
     root: Floats
     noise_sd: float
     df: float
-
-    @classmethod
-    def joined(cls, mean: Floats, roots: list[Floats], noise_sd: float, df: float) -> Self:
-        """With the sum of several roots' scale matrices."""
-        return cls(mean, np.linalg.qr(np.hstack(roots).T, "r").T, noise_sd, df)
-
-    def part(self, rows: slice) -> Self:
-        return self._replace(mean=self.mean[rows], root=self.root[rows])
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -41,7 +33,8 @@ class LinearCurve:
 
     def predict(self, x: ArrayLike) -> Prediction:
         """The posterior of the curve, and of a new observation, at each x."""
-        x, (beta, root, noise_sd, df) = self._points(x), self._weights
+        x = _columns.as_fitted(x, self._names, self._x.shape[1])
+        beta, root, noise_sd, df = self._weights
         designs = map(self._design, np.array_split(x, 1 + len(x) // ROWS_AT_ONCE))
         mean, variance = np.hstack([(X @ beta, np.sum((X @ root) ** 2, axis=1)) for X in designs])
         variance += sum(distance**3 / 3 for distance in self._beyond(x))  # see `_random_bends`
@@ -49,7 +42,8 @@ class LinearCurve:
 
     def draw(self, x: ArrayLike, size: int = 1, rng: Seed = None) -> Floats:
         """`size` curves from the posterior, without noise, one a row."""
-        x, rng, (beta, root, _, df) = self._points(x), _inputs.generator(rng), self._weights
+        x, rng = _columns.as_fitted(x, self._names, self._x.shape[1]), _inputs.generator(rng)
+        beta, root, _, df = self._weights
         size = _inputs.count(size, "size", at_most=MOST_CELLS // max(len(x), len(beta)))
         X = self._design(x)
         spread = rng.standard_normal((size, root.shape[1])) @ (X @ root).T
@@ -57,9 +51,6 @@ class LinearCurve:
         if df < np.inf:  # from normal to Student's t
             spread *= np.sqrt(df / rng.chisquare(df, (size, 1)))
         return X @ beta + spread
-
-    def _points(self, x: ArrayLike) -> Floats:
-        return _columns.as_fitted(x, self._names, self._x.shape[1])
 
     def _design(self, x: Floats) -> Floats:
         raise NotImplementedError

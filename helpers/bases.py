@@ -19,6 +19,8 @@ MOST_FUNCTIONS = 2_000
 MOST_CELLS = 50_000_000
 """The largest design matrix, in rows times columns."""
 
+type BasisFunction = Callable[[Floats], ArrayLike]
+
 
 @dataclass(frozen=True)
 class Basis:
@@ -59,6 +61,18 @@ def bsplines(count: int, span: ArrayLike) -> Basis:
     """
     count = _inputs.count(count, "count", 4, MOST_FUNCTIONS)
     return Basis(*_ends(span), BSplines(np.linspace(0, 1, count - 2)))
+
+
+def design_matrix(x: Floats, basis: BasisFunction | None) -> Floats:
+    """basis(x), checked. Without a basis, a constant and the columns of x."""
+    if basis is None:
+        return np.column_stack([np.ones(len(x)), x])
+    if not callable(basis):
+        raise ValueError("basis must be a function from x to a design matrix: see helpers.bases")
+    design = _inputs.predictors(basis((x[:, 0] if x.shape[1] == 1 else x).copy()), "basis(x)")
+    if len(design) != len(x):
+        raise ValueError(f"basis(x) must have a row for each point, but has shape {design.shape}")
+    return design
 
 
 def _legendre(degree: int, position: Floats) -> Floats:

@@ -239,14 +239,24 @@ def test_a_wide_given_prior_with_estimated_noise_gives_the_t_interval():
     assert np.allclose(found, peer.conf_int(), atol=1e-4)
 
 
-def test_bumps_that_the_data_barely_reach_are_tame_or_own_up():
+@pytest.mark.parametrize("height", [1e-6, 1, 500])
+@pytest.mark.parametrize(("count", "powers"), [(10, 0), (37, 1), (37, 2), (150, 1)])
+def test_bumps_of_your_own_stay_tame_in_a_gap_and_beyond_the_data(height, count, powers):
     x, grid = np.r_[np.linspace(0, 2, 30), np.linspace(4, 6, 30)], np.linspace(0, 9, 91)
-    y, basis = np.random.default_rng(10).normal(np.sin(x), 0.3), bases.bumps(37, grid)
-    for tame in regression.fit(x, y, basis), regression.fit(x, y, lambda x: basis(x), prior_sd=1):
-        assert np.abs(tame.predict(x).mean - np.sin(x)).max() < 0.5
-        assert np.abs(tame.predict(grid).mean).max() < 2 and tame.predict(grid).curve_sd.max() < 2
-    own = regression.fit(x, y, lambda x: basis(x)).predict(grid)
-    assert np.all(np.abs(own.mean - np.sin(grid)) < 3 * own.curve_sd)
+    y, bumps = np.random.default_rng(10).normal(np.sin(x), 0.3), bases.bumps(count, grid)
+    fit = regression.fit(x, y, lambda x: np.c_[np.vander(x, powers), height * bumps(x)[:, 1:]])
+    assert np.sqrt(np.mean((fit.predict(x).mean - np.sin(x)) ** 2)) < 0.25
+    assert np.abs(fit.predict(grid).mean).max() < 2 and fit.predict(grid).curve_sd.max() < 2
+
+
+def test_squares_of_skewed_predictors_are_not_taken_for_tails():
+    coma = datasets.load("wong_coma_iq")
+    x = coma[["days", "duration"]].to_numpy(float)
+
+    def fitted(units):
+        return regression.fit(x * units, coma["piq"], lambda x: np.c_[np.ones(len(x)), x, x**2])
+
+    assert np.allclose(fitted([1, 1]).residuals, fitted([1 / 7, 24]).residuals, atol=1e-3)
 
 
 def test_dummy_codes_beside_large_interactions_are_close_to_least_squares():

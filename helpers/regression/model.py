@@ -9,9 +9,8 @@ from numpy.typing import ArrayLike
 
 from helpers import _columns, _inputs
 from helpers._inputs import Floats
-from helpers.bases import MOST_CELLS, MOST_FUNCTIONS, Basis
+from helpers.bases import MOST_CELLS, MOST_FUNCTIONS, Basis, BasisFunction, design_matrix
 from helpers.regression import _search
-from helpers.regression._design import BasisFunction, Centring, design_matrix, reduce
 from helpers.regression.result import RegressionFit
 
 
@@ -66,14 +65,17 @@ def fit(
     elif np.ptp(y) == 0:
         raise ValueError("y is constant, so its noise cannot be estimated: give noise_sd")
 
-    centring = Centring.of(X, wanted=prior_sd is None)
-    level = y.mean() if centring.constant.any() else 0.0  # the prior mean of the curve
-    data, U = reduce(centring.columns(X), y - level)
     if prior_sd is None:
-        best = _search.default_prior(data, basis, noise_sd)
+        best, weights = _search.default_prior(X, y, basis, noise_sd)
     else:
-        best = _search.given_prior(data, y, prior_sd, noise_sd)
-    best.weights.mean[0] += level  # the level's column comes first
-    residuals, loo_residuals, leverage = best.residuals(U, y - level)
-    scores = best.noise_sd, best.log_evidence, residuals, loo_residuals, leverage
-    return RegressionFit(best.weights, x, names, *scores, y, basis, X[0].copy(), centring)
+        sd = _inputs.vector(prior_sd, "prior_sd")
+        if len(sd) not in (1, X.shape[1]) or sd.min() <= 0:
+            raise ValueError(f"prior_sd must be one positive number, or {X.shape[1]}: one a weight")
+        best, weights = _search.given_prior(X, y, sd, noise_sd)
+    if noise_sd is not None:
+        weights = weights._replace(df=np.inf)  # normal, not Student's t
+    noise_sd, evidence = best.noise_sd.item(), best.log_evidence.item()
+    residuals, slack = _search.residuals(best)
+    return RegressionFit(
+        weights, x, names, noise_sd, evidence, residuals, slack, y, basis, X[0].copy()
+    )

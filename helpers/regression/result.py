@@ -9,7 +9,7 @@ from helpers import _residuals
 from helpers._inputs import Floats
 from helpers._linear import LinearCurve
 from helpers._prediction import interval_95
-from helpers.regression._design import BasisFunction, Centring, design_matrix
+from helpers.bases import BasisFunction, design_matrix
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -20,25 +20,30 @@ class RegressionFit(LinearCurve):
     log_evidence: float
     """The log marginal likelihood of y, at the chosen or given scales."""
     residuals: Floats
-    loo_residuals: Floats
-    """Each y minus its prediction from all the other points, at this prior and noise SD."""
-    leverage: Floats
-    """How much each y moves its own fitted value, from 0 to 1."""
+    _slack: Floats  # 1 - leverage
     _y: Floats
     _basis: BasisFunction | None
     _first_row: Floats  # of the design matrix
-    _centring: Centring
 
     @property
     def weights(self) -> Floats:
         """The posterior mean of β, one value for each column of the design matrix."""
-        return self._centring.to_beta(self._weights.mean)
+        return self._weights.mean.copy()
 
     @property
     def weight_covariance(self) -> Floats:
         """The posterior covariance of β, which lecture 01 calls A⁻¹."""
-        root = self._centring.to_beta(self._weights.root)
-        return root @ root.T
+        return self._weights.root @ self._weights.root.T
+
+    @property
+    def leverage(self) -> Floats:
+        """How much each y moves its own fitted value, from 0 to 1."""
+        return 1 - self._slack
+
+    @property
+    def loo_residuals(self) -> Floats:
+        """Each y minus its prediction from all the other points, at this prior and noise SD."""
+        return self.residuals / self._slack
 
     @property
     def edf(self) -> float:
@@ -74,4 +79,4 @@ class RegressionFit(LinearCurve):
                 "basis gives a point a different row in different company, so it cannot predict: "
                 "work out any mean, range or knots once, outside the function"
             )
-        return self._centring.columns(design[1:])
+        return design[1:]

@@ -1,12 +1,11 @@
-"""Where a predictor's knots go, and the few sums over the data that a fit needs."""
-
-from math import factorial
+"""Where a predictor's knots go, and the few rows that stand in for all the data."""
 
 import numpy as np
+from scipy import sparse
 
 from helpers._bsplines import BSplines
 from helpers._inputs import Floats
-from helpers._spectrum import Reduced
+from helpers._linear import ROWS_AT_ONCE
 
 
 def basis_for(x: Floats, k: int, name: str = "x") -> BSplines:
@@ -37,41 +36,24 @@ def _by_density(distinct: Floats, count: int) -> Floats:
     return np.interp(np.linspace(0, along[-1], count), along, marks)
 
 
-def reduce(bases: list[BSplines], x: Floats, y: Floats) -> Reduced:
-    """The regression of y on a constant and all the B-splines, without their design matrix X."""
-    terms = [_Pieces(basis, column) for basis, column in zip(bases, x.T)]
-    lower = [[a.cross(b) for b in terms[: i + 1]] for i, a in enumerate(terms)]
-    gram = np.block([row + [b[i].T for b in lower[i + 1 :]] for i, row in enumerate(lower)])
-    values, vectors = np.linalg.eigh(gram)
+def few_rows(bases: list[BSplines], x: Floats, y: Floats) -> tuple[Floats, Floats]:
+    """A short X and y with the same XᵀX, Xᵀy and yᵀy as the data, and so the same posterior.
+
+    X's columns are a constant and each predictor's B-splines.
+    """
+    count = sum(map(len, bases))
+    XtX, Xty = np.zeros((count, count)), np.zeros(count)
+    for start in range(0, len(y), ROWS_AT_ONCE):
+        rows = slice(start, start + ROWS_AT_ONCE)
+        X = sparse.hstack([basis.sparse(column) for basis, column in zip(bases, x[rows].T)])
+        XtX += X.T @ X.toarray()
+        Xty += X.T @ y[rows]
+    values, vectors = np.linalg.eigh(XtX)
     seen = values > 1e-12 * values[-1]
     size, directions = np.sqrt(values[seen]), vectors[:, seen].T
-    target = directions @ np.concatenate([term.times(y) for term in terms]) / size
-    leftover = max(y @ y - target @ target, 1e-12 * (y @ y))  # any less is rounding error
-    rows = size[:, None] * directions
-    ones = rows[:, : len(lower[0][0])].sum(axis=1)  # a predictor's B-splines add up to 1
-    return Reduced(np.column_stack([ones, rows]), target, float(leftover), len(y))
-
-
-class _Pieces:
-    """Between knots a B-spline is a cubic in u, from 0 to 1, so XᵀX needs only sums of powers."""
-
-    def __init__(self, basis: BSplines, x: Floats) -> None:
-        starts, widths = basis.knots[:-1], np.diff(basis.knots)
-        self.piece, self.count = np.searchsorted(starts[1:], x), len(starts)
-        u = (x - starts[self.piece]) / widths[self.piece]
-        self.powers = [np.ones(len(u)), u, u * u, u * u * u]
-        width = widths[:, None]
-        taylor = [basis.derivative(starts, m) * width**m / factorial(m) for m in range(4)]
-        self.cubics = np.vstack(taylor)  # a row for each power and piece, a column a B-spline
-
-    def times(self, y: Floats) -> Floats:
-        """This predictor's part of Xᵀy."""
-        sums = [np.bincount(self.piece, y * u, self.count) for u in self.powers]
-        return np.ravel(sums) @ self.cubics
-
-    def cross(self, other: "_Pieces") -> Floats:
-        """This predictor's rows of XᵀX, in the other's columns."""
-        cell, cells = self.piece * other.count + other.piece, self.count * other.count
-        sums = [np.bincount(cell, u * v, cells) for u in self.powers for v in other.powers]
-        table = np.reshape(sums, (4, 4, self.count, other.count)).swapaxes(1, 2)
-        return self.cubics.T @ table.reshape(4 * self.count, -1) @ other.cubics
+    short_y = directions @ Xty / size
+    # One more row, of zeros, holds what no curve can fit of y: at least the sums' rounding error.
+    short_X = np.vstack([size[:, None] * directions, np.zeros(count)])
+    rss = max(y @ y - short_y @ short_y, 1e-12 * (y @ y))
+    ones = short_X[:, : len(bases[0])].sum(axis=1)  # a predictor's B-splines add up to 1
+    return np.column_stack([ones, short_X]), np.append(short_y, np.sqrt(rss))
