@@ -4,7 +4,8 @@ from pathlib import Path
 
 PACKAGE = Path(__file__).parent
 ROOT = PACKAGE / "_course" if (PACKAGE / "_course").is_dir() else PACKAGE.parent
-SLIDE_STYLE = "lectures/rise.css"
+WIDGET_VIEW = "application/vnd.jupyter.widget-view+json"
+"""The key under which a notebook keeps a live widget."""
 
 
 def notebooks(root: Path, folder: str) -> list[Path]:

@@ -6,6 +6,7 @@ from nbformat import v4
 
 from bnp.building import notebooks
 from bnp.building.exercises import build_exercises
+from bnp.building.running import store_outputs
 from helpers import plots
 from helpers.plots.widgets import Explorer
 
@@ -59,11 +60,11 @@ def test_outputs_are_stored_once_and_an_error_changes_nothing(tmp_path):
     path = write(
         tmp_path / "a.ipynb", "from helpers import plots\nwith plots.working('A'): print(42)"
     )
-    assert notebooks.store_outputs(path) and not notebooks.store_outputs(path)
+    assert store_outputs(path) and not store_outputs(path)
     assert [output.text for output in notebooks.read(path).cells[0].outputs] == ["42\n"]
     before = write(path, "1 / 0").read_bytes()
     with pytest.raises(ValueError, match="ZeroDivisionError"):
-        notebooks.store_outputs(path)
+        store_outputs(path)
     assert path.read_bytes() == before
 
 

@@ -24,7 +24,7 @@ CHECKS, NEXT_LECTURE = (
 
 @pytest.fixture
 def root(tmp_path):
-    for name in (LECTURE, SHEET, CHECKS, NEXT_LECTURE, course.SLIDE_STYLE):
+    for name in (LECTURE, SHEET, CHECKS, NEXT_LECTURE, notebooks.SLIDE_STYLE):
         (tmp_path / "course" / name).parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(course.ROOT / name, tmp_path / "course" / name)
     return tmp_path / "course"
@@ -95,7 +95,7 @@ def test_the_folder_is_ignored_by_git_unless_it_was_already_in_use(root, tmp_pat
 def test_solutions_are_copied_only_on_request(tmp_path):
     assert main(["lab", str(tmp_path), "--copy-only"]) == 0
     assert not (tmp_path / "solutions").exists()
-    assert notebooks.WIDGET_VIEW not in (tmp_path / LECTURE).read_text(encoding="utf-8")
+    assert course.WIDGET_VIEW not in (tmp_path / LECTURE).read_text(encoding="utf-8")
     assert main(["lab", str(tmp_path), "--copy-only", "--solutions"]) == 0
     assert course.notebooks(tmp_path, "solutions")
 

@@ -13,8 +13,9 @@ from PIL import Image
 
 from bnp import cli
 from bnp.building import frames, in_kernel, notebooks, publishing
+from bnp.building.in_kernel import choices
+from bnp.building.running import store_outputs
 from helpers import course
-from helpers.plots.widgets import choices
 from tests.lectures import SLIDERS, write_lecture
 
 
@@ -80,7 +81,7 @@ def test_frames_are_drawn_again_only_when_their_code_changes(tmp_path, capsys):
     module = tmp_path / "lectures" / "labels.py"
     path = write_lecture(module.parent, f"import labels\n{SLIDERS}".replace('"x"', "labels.X"))
     module.write_text("X = 'x'")
-    notebooks.store_outputs(path)
+    store_outputs(path)
 
     def build(old="", new=""):
         path.write_text(path.read_text("utf-8").replace(old, new), "utf-8")

@@ -23,8 +23,9 @@ from helpers import course
 from helpers.grading.answers import Reply
 from helpers.grading.compare import close
 from helpers.grading.exercises import Function, Model, Value
-from helpers.grading.self_check import SelfCheck, try_exercise
+from helpers.grading.self_check import SelfCheck
 from helpers.grading.sheets import load_sheet
+from tests.grading.making import try_exercise
 
 SEEDS = int(os.environ.get("BNP_SEEDS", 5))
 CHECKS = sorted(course.checks_folder(course.ROOT).glob("[0-9]*.py"))
@@ -150,9 +151,9 @@ def test_every_value_lies_clear_of_its_slips(name):
     """Or else a slip could pass, once it is rounded as the task allows."""
     values = [e for e in sheet_of(name).exercises.values() if isinstance(e, Value) and e.expected]
     for value in values:
-        (right,) = value.wanted([value.settings])
+        (right,) = value.wanted([{}])
         for slip in (slip for slip in value.slips if slip.when is None and not slip.exact):
-            (wrong,) = replace(value, expected=slip.gives).wanted([value.settings])
+            (wrong,) = replace(value, expected=slip.gives).wanted([{}])
             tolerance = 2 * value.rtol, 2 * np.asarray(value.atol)
             assert not close(wrong, right, *tolerance), (value.name, slip.name, wrong, right)
 

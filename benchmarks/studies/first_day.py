@@ -13,13 +13,12 @@ from bnp.building import notebooks
 from helpers import course
 
 
-def run(commit: str = "HEAD", lectures: str = "*") -> str:
+def run() -> str:
     if not (uv := os.environ.get("UV") or shutil.which("uv")):
         raise PeerMissing("uv")
     with tempfile.TemporaryDirectory() as name:
         clone = Path(name, "clone")
         subprocess.run(["git", "clone", "--quiet", course.ROOT, clone], check=True)
-        subprocess.run(["git", "checkout", "--quiet", commit], cwd=clone, check=True)
 
         def uv_run(*command: object) -> None:
             with tempfile.TemporaryDirectory() as cache:
@@ -37,7 +36,7 @@ def run(commit: str = "HEAD", lectures: str = "*") -> str:
         _, seconds = timed(lambda: uv_run("bnp", "lab", "--copy-only"), time.perf_counter)
         size = sum(path.lstat().st_size for path in (clone / ".venv").rglob("*")) / 1e9
         rows = []
-        for path in sorted((clone / "my-work" / "lectures").glob(f"{lectures}.ipynb")):
+        for path in sorted((clone / "my-work" / "lectures").glob("*.ipynb")):
             uv_run("jupyter", "execute", "--inplace", path)
             cells = [cell for cell in notebooks.read(path).cells if cell.cell_type == "code"]
             waits = list(map(cell_seconds, cells))

@@ -32,6 +32,7 @@ from bnp.classroom.records import Mark
 from bnp.classroom.reports import publish
 from bnp.classroom.term import hold
 from bnp.files import write_whole
+from bnp.markers import WRITTEN
 from helpers import course
 from helpers.grading.sheets import load_sheet
 
@@ -43,11 +44,11 @@ FOLDERS = ("exercises", "solutions")
 BNP = [sys.executable, "-c", "from bnp.cli import main; exit(main())", "grade"]
 PEER_TEST = """\
 from pathlib import Path
-from helpers.grading import self_check, sheets
+from helpers.grading import answers, sheets
 if "_checks" not in globals():
     _checks = sheets.load_sheet(Path({file!r})).exercises
-_verdict = self_check.try_exercise(_checks[{name!r}], globals(), np.random.default_rng())
-assert _verdict.status == "right"
+_question = _checks[{name!r}].question(np.random.default_rng())
+assert _checks[{name!r}].judge(_question, answers.answer(_question, globals())).status == "right"
 """
 
 
@@ -107,7 +108,7 @@ def _submissions(solution: NotebookNode, count: int) -> Iterator[str]:
                 for old, new in zip(edit[::2], edit[1::2]):
                     cell.source = cell.source.replace(old, new)
         for cell in notebook.cells:  # no two written answers are alike
-            if "**Written answer" in cell.source:
+            if WRITTEN.search(cell.source):
                 cell.source += f"\n\nSo $\\beta_1 > {student}$."
         yield json.dumps(notebook)
 

@@ -11,7 +11,7 @@ from bnp.building import notebooks
 from helpers import course
 
 MOVE_THE_CONTROLS = """
-import gc as _gc, statistics as _statistics, timeit as _timeit
+import statistics as _statistics, timeit as _timeit
 from helpers.plots.widgets import Explorer as _Explorer
 
 def _timed_show(explorer):
@@ -27,7 +27,7 @@ def _timed_show(explorer):
             control.index = start
 
 _redraws = [0.0]
-for _explorer in [found for found in _gc.get_objects() if type(found) is _Explorer]:
+for _explorer in _Explorer.shown.values():
     _timed_show(_explorer)
 print(max(_redraws))
 """

@@ -19,7 +19,7 @@ import numpy as np
 
 from benchmarks.harness import FOLDER, table
 from bnp.building import notebooks
-from bnp.building.exercises import SOLUTION
+from bnp.markers import SOLUTION
 from helpers import course
 from helpers.grading.answers import MOST_SECONDS, answer
 from helpers.grading.errors import MESSAGES, reason_for
@@ -111,7 +111,7 @@ def _before_each_answer(sheet: str, names: list[str]) -> Iterator[tuple[str, dic
 def _verdict(exercise: Exercise, code: str, namespace: dict[str, Any], seed: int) -> Verdict:
     """The self-check's verdict. An error that is put in plain words counts as a named slip."""
     linecache.cache["<answer>"] = (len(code), None, code.splitlines(keepends=True), "<answer>")
-    namespace |= {key: v.copy() for key, v in namespace.items() if isinstance(v, np.ndarray)}
+    namespace |= {k: v.copy() for k, v in namespace.items() if isinstance(v, np.ndarray | list)}
     question = exercise.question(np.random.default_rng(seed))
     try:
         with time_limit(MOST_SECONDS):

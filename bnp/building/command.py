@@ -67,7 +67,7 @@ def _build_exercises(options: argparse.Namespace) -> None:
 
 
 def _build_outputs(options: argparse.Namespace) -> None:
-    from bnp.building.notebooks import store_outputs
+    from bnp.building.running import store_outputs
 
     for path in options.notebooks:
         print(f"{path}: {'stored new outputs' if store_outputs(path) else 'unchanged'}")

@@ -10,15 +10,9 @@ from nbformat import NotebookNode
 from bnp.building import notebooks
 from bnp.building.publishing import not_ours
 from bnp.files import digest, write_whole
-from bnp.markers import SOLUTION
+from bnp.markers import SOLUTION, WRITTEN
 from helpers import course
-from helpers.grading.sheets import (
-    SHEET_MARKER,
-    WRITTEN_MARKER,
-    WRITTEN_PLACEHOLDER,
-    Sheet,
-    load_sheet,
-)
+from helpers.grading.sheets import SHEET_MARKER, WRITTEN_PLACEHOLDER, Sheet, load_sheet
 
 STAMP = "bnp_blank"
 """In a blank sheet's metadata: a hash of its text as it was built."""
@@ -70,7 +64,7 @@ def blank_sheet(solution: Path) -> str:
         raise ValueError(f"{solution.name} has a solution marker that is unpaired or misspelt")
     if SHEET_MARKER.findall(text) != [sheet.name]:
         raise ValueError(f'{solution.name} must call open_sheet("{sheet.name}") once')
-    if sorted(WRITTEN_MARKER.findall(text)) != sorted(sheet.written):
+    if sorted(WRITTEN.findall(text)) != sorted(sheet.written):
         raise ValueError(f"{solution.name} and its checks name different written answers")
     if missing := [name for name in sheet.exercises if not re.search(rf"\b{name}\b", text)]:
         raise ValueError(f"{solution.name} never mentions {', '.join(missing)}, which is checked")
@@ -84,7 +78,7 @@ def _blank(cell: NotebookNode, sheet: Sheet) -> NotebookNode:
         cell.outputs, cell.execution_count = [], None
         cell.source = SOLUTION.sub(lambda block: _stub(block, sheet), cell.source).strip()
     else:
-        placeholder = WRITTEN_PLACEHOLDER if WRITTEN_MARKER.search(cell.source) else ""
+        placeholder = WRITTEN_PLACEHOLDER if WRITTEN.search(cell.source) else ""
         cell.source = SOLUTION.sub(placeholder, cell.source).strip()
     return cell
 

@@ -25,7 +25,7 @@ MOST_FRAMES = 300
 NUMBER = re.compile(r"(?<![\w.])([-−]?(?:\d{1,3}(?:,\d{3})+|\d+)(?:\.\d+)?)(\\?%)?")
 
 type Control = dict[str, Any]
-"""As `Explorer.describe` gives it. `positions` says which of its `values` have frames."""
+"""As `in_kernel.describe` gives it. `positions` says which of its `values` have frames."""
 
 
 @dataclass(frozen=True)
@@ -110,7 +110,7 @@ class _Widget:
             drawn = {"controls": live.metadata.controls, "files": _digests(running.files_in_use())}
             write_whole(self.folder / "drawn.json", json.dumps(drawn))
         print(f"{running.path.name}: drawing {len(self.missing())} frames", flush=True)
-        running.draw(live.data[notebooks.WIDGET_VIEW]["model_id"], self.missing(), self.folder)
+        running.draw(notebooks.widget_id(live), self.missing(), self.folder)
 
 
 def _with_frames(path: Path) -> Lecture:

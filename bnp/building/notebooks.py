@@ -1,17 +1,15 @@
-"""Reading, writing and running the course's notebooks."""
+"""Reading and writing the course's notebooks."""
 
 import copy
 from collections.abc import Container
 from pathlib import Path
-from typing import Any
 
 import nbformat
 from nbformat import NotebookNode, v4
 
-from bnp.files import write_whole
 from helpers import course
 
-WIDGET_VIEW = "application/vnd.jupyter.widget-view+json"
+SLIDE_STYLE = "lectures/rise.css"
 STILL_NOTE = "This is a still picture. To get its sliders, choose Run > Run All Cells."
 
 
@@ -44,6 +42,10 @@ def find_lecture(name: str, folders: list[Path]) -> Path:
     raise ValueError(f"there is no lecture {name}: give a notebook's path, or one of {numbers}")
 
 
+def widget_id(output: NotebookNode) -> str:
+    return output.data[course.WIDGET_VIEW]["model_id"]
+
+
 def widget_outputs(cell: NotebookNode) -> list[NotebookNode]:
     """The outputs of `plots.explore`."""
     texts = ((o, o.get("data", {}).get("text/plain", "")) for o in cell.get("outputs", []))
@@ -59,8 +61,8 @@ def with_still_widgets(notebook: NotebookNode, running: Container[int] = ()) -> 
     note = v4.new_output("display_data", {"text/plain": STILL_NOTE})
     for cell in notebook.cells:
         for output in widget_outputs(cell):
-            if output.data.get(WIDGET_VIEW, {}).get("process") not in running:
-                output.data.pop(WIDGET_VIEW, None)
+            if output.data.get(course.WIDGET_VIEW, {}).get("process") not in running:
+                output.data.pop(course.WIDGET_VIEW, None)
                 cell.outputs += [] if note in cell.outputs else [note]
     return notebook
 
@@ -69,28 +71,6 @@ def drop_progress(cell: NotebookNode) -> None:
     """Remove what progress bars and `plots.working` left, which is no result."""
     if cell.cell_type == "code":
         cell.outputs = [output for output in cell.outputs if not _is_progress(output)]
-
-
-def store_outputs(path: Path) -> bool:
-    """Run a notebook from top to bottom and store its outputs. Says whether they changed."""
-    from nbclient import NotebookClient
-    from nbclient.exceptions import CellExecutionError
-
-    before = read(path)
-    after = copy.deepcopy(before)
-    settings: dict[str, Any] = {"record_timing": False, "store_widget_state": False}
-    client = NotebookClient(after, coalesce_streams=True, timeout=None, **settings)
-    try:
-        client.execute(cwd=str(path.parent))
-    except CellExecutionError as error:
-        raise ValueError(f"{path} stopped with an error, and is unchanged.\n{error}") from None
-    after.metadata.language_info = {"name": "python"}
-    for cell in after.cells:
-        drop_progress(cell)
-    changed = with_still_widgets(after) != with_still_widgets(before)
-    if changed:
-        write_whole(path, as_text(after))
-    return changed
 
 
 def _is_progress(output: NotebookNode) -> bool:

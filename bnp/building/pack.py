@@ -54,7 +54,7 @@ def _files(root: Path) -> Iterator[tuple[str, bytes | str]]:
             if path.is_file() and not {"_course", "__pycache__"} & set(name.parts):
                 yield name.as_posix(), path.read_bytes()
     project = ("CHANGELOG.md", "LICENSE", ".python-version", "pyproject.toml")
-    for shared in (course.SLIDE_STYLE, *project):
+    for shared in (notebooks.SLIDE_STYLE, *project):
         yield shared, (course.ROOT / shared).read_bytes()
     yield "README.md", (Path(__file__).parent / "assets" / "pack-readme.md").read_bytes()
 

@@ -47,7 +47,7 @@ class _Talk:
 
     def run(self, index: int) -> None:
         for output in notebooks.widget_outputs(self.lecture.run(index)):
-            output.metadata.frames = output.data[notebooks.WIDGET_VIEW]["model_id"]
+            output.metadata.frames = notebooks.widget_id(output)
 
     def run_again(self, index: int, source: str | None) -> str:
         """The cell's new HTML. An error is one of its outputs."""

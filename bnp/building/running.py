@@ -1,6 +1,7 @@
 """A lecture in a kernel that stays up, so that its sliders can be asked for pictures."""
 
 import ast
+import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,6 +12,7 @@ from nbclient.exceptions import CellExecutionError
 from nbformat import NotebookNode, v4
 
 from bnp.building import in_kernel, notebooks
+from bnp.files import write_whole
 
 
 class RunningLecture:
@@ -18,7 +20,8 @@ class RunningLecture:
 
     def __init__(self, path: Path) -> None:
         self.path, self.notebook = path, notebooks.read(path)
-        self.client = NotebookClient(self.notebook, coalesce_streams=True, timeout=None)
+        settings: dict[str, Any] = {"record_timing": False, "store_widget_state": False}
+        self.client = NotebookClient(self.notebook, coalesce_streams=True, timeout=None, **settings)
         self.client.resources = {"metadata": {"path": str(path.parent)}}
 
     @contextmanager
@@ -36,6 +39,9 @@ class RunningLecture:
             place = f"Cell {index + 1} of {self.path.name}"
             raise ValueError(f"{place} stopped with {error.ename}: {error.evalue}") from None
         notebooks.drop_progress(cell)
+        for output in notebooks.widget_outputs(cell):
+            controls = self._call("describe", notebooks.widget_id(output))
+            output.metadata.controls = json.loads(controls)
         return cell
 
     def draw(self, model_id: str, frames: list[str], folder: Path) -> None:
@@ -56,3 +62,17 @@ class RunningLecture:
             self.notebook.cells.pop()
         results = (o for o in cell.outputs if o.output_type == "execute_result")
         return next((ast.literal_eval(o.data["text/plain"]) for o in results), None)
+
+
+def store_outputs(path: Path) -> bool:
+    """Run a notebook from top to bottom and store its outputs. Says whether they changed."""
+    running = RunningLecture(path)
+    before, after = notebooks.read(path), running.notebook
+    with running.kernel():
+        for index in range(len(after.cells)):
+            running.run(index)
+    after.metadata.language_info = {"name": "python"}
+    changed = notebooks.with_still_widgets(after) != notebooks.with_still_widgets(before)
+    if changed:
+        write_whole(path, notebooks.as_text(after))
+    return changed

@@ -1,18 +1,17 @@
 """From a download to attempts: for each sender and sheet, the best of the files in it."""
 
-import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from bnp.classroom.downloads import Entry, Unreadable, inside_zip, open_download
+from bnp.classroom.names import copy_number
 from bnp.classroom.notebooks import Notebook, parse
 from bnp.classroom.platforms import HandedIn, by_sender
 from bnp.classroom.records import Attempt, Sender, fingerprint
 from bnp.classroom.teacher import Course
 
-_COPY_NUMBER = re.compile(r"(?:\((\d{1,3})\)|-(?:Copy)?(\d{1,3}))\.ipynb", re.IGNORECASE)
 _HANDED_OUT = {"solutions", "lectures"}
 
 
@@ -61,8 +60,8 @@ def read_download(
 
 def attempt_from(file: HandedIn, path: str) -> Attempt:
     """An attempt as far as its file's name and date describe it."""
-    found = _COPY_NUMBER.search(path.rpartition("/")[2])
-    date, copy = file.date or file.entry.modified, int(found[1] or found[2]) if found else 0
+    date = file.date or file.entry.modified
+    copy = copy_number(path.lower().rpartition(".ipynb")[0])
     return Attempt(file.sender, path, date, file.number, copy, file.late, file.hand_back)
 
 

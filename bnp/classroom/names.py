@@ -17,13 +17,26 @@ _COMMON = """
 """
 _COMMON_WORDS = frozenset(_COMMON.split())
 _NUMBERED = re.compile(rf"(?<![^\W_])({'|'.join(sorted(_COMMON_WORDS))})[ _-]?\d\d?(?![^\W_])")
-COPY_NUMBER = re.compile(r" ?\((\d{1,2})\)$|-Copy(\d+)$|\.update-\w+$")
+# Browsers, Jupyter and `bnp lab` mark a copy so. Canvas's bare `-2` may also be part of a name.
+_COPY = re.compile(r"(?i)(?: ?\((\d\d?)\)|-Copy(\d+)|-(?P<bare>\d{1,3})|\.update-\w+)$")
 _STROKES = str.maketrans("łøđı", "lodi")
+
+
+def copy_number(stem: str) -> int:
+    """2 for `lab (2)`, `lab-Copy2` and `lab-2`, and 0 for `lab`."""
+    found = _COPY.search(stem)
+    return int(found[found.lastindex]) if found and found.lastindex else 0
+
+
+def original(stem: str) -> str:
+    """`lab` for `lab (2)` and `lab-Copy2`. But `student-2` stays."""
+    found = _COPY.search(stem)
+    return stem[: found.start()] if found and not found["bare"] else stem
 
 
 def name_in(stem: str, sheets: Collection[str]) -> str:
     """The person in the name of a file or folder, or nothing, as for `01_linear_regression (2)`."""
-    name = COPY_NUMBER.sub("", stem)
+    name = original(stem)
     for sheet in sorted(sheets, key=len, reverse=True):
         spelt = "[ _-]".join(map(re.escape, sheet.split("_")))
         name, count = re.subn(rf"(?i)(?<![^\W_]){spelt}(?![^\W_])", " ", name)

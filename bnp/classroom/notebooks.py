@@ -9,7 +9,8 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from bnp.classroom.downloads import Unreadable
-from helpers.grading.sheets import SHEET_MARKER, WRITTEN_MARKER, WRITTEN_PLACEHOLDER
+from bnp.markers import WRITTEN
+from helpers.grading.sheets import SHEET_MARKER, WRITTEN_PLACEHOLDER, sets
 
 MOST_SOURCE = 1_000_000
 MOST_CELLS = 2_000
@@ -44,12 +45,11 @@ class Notebook:
         return list(map(ast.unparse, found))
 
     def defines(self, name: str) -> bool:
-        pattern = re.compile(rf"^(def +{name}\b|{name} *=)", re.MULTILINE)
-        return any(pattern.search(source) for source in self.code)
+        return any(sets(source, name) for source in self.code)
 
     def is_blank(self, names: Collection[str]) -> bool:
         """Whether nothing is answered. That does not depend on the version of the sheet."""
-        marked = (text for _, source in self.cells for text in WRITTEN_MARKER.split(source)[2::2])
+        marked = (text for _, source in self.cells for text in WRITTEN.split(source)[2::2])
         return not _joined(list(marked)) and not any(setting(self.code, name) for name in names)
 
     def writing(self, given: Collection[str]) -> tuple[dict[str, str], str]:
@@ -62,7 +62,7 @@ class Notebook:
         other: list[str] = []
         current = other
         for kind, source in self.cells:
-            before, *marked = WRITTEN_MARKER.split(source)
+            before, *marked = WRITTEN.split(source)
             if (source in given or _SHEETS_OWN.match(source)) and not marked:
                 current = other
                 continue
@@ -79,11 +79,11 @@ class Notebook:
 
 def attempts(source: str, name: str) -> bool:
     """Whether a cell seems to set this answer, to something other than its blank stub."""
-    if name not in source:
+    if not sets(source, name):
         return False
-    if re.search(rf"\bdef[ \t]+{name}\b", source):
+    if re.search(rf"\bdef +{name}\b", source):
         return "raise NotImplementedError" not in source
-    return bool(re.search(rf"\b{name}\b[\w ,):]{{0,200}}=(?!=| ?\.\.\.)", source))
+    return sets(re.sub(r"= *\.\.\.", "", source), name)
 
 
 def setting(code: list[str], name: str) -> str:

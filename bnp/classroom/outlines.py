@@ -5,7 +5,7 @@ import re
 from bnp.classroom.notebooks import Notebook
 from bnp.classroom.records import Outline, Task
 from bnp.markers import SOLUTION
-from helpers.grading.sheets import Sheet
+from helpers.grading.sheets import WRITTEN_MARKER, Sheet
 
 _HEADING = re.compile(r"^#{1,3} +(?!(?:BEGIN|END) SOLUTION)(.+)$", re.MULTILINE)
 _RUBRIC = re.compile(r"^\W*Rubric\b.*\n+(?:(?:[-*]|\d+\.) .*\n?)+", re.MULTILINE)
@@ -24,7 +24,7 @@ def outline_of(sheet: Sheet, notebook: Notebook, version: str = "") -> Outline:
         heading, _ = section_with(rf"check\(\W{name}\W\)", rf"\bdef {name}\b|\b{name} *=")
         tasks.append(Task(name, exercise.points, heading, "".join(exercise.hints[:1])))
     for name, written in sheet.written.items():
-        marker = f"**Written answer: `{name}`**"
+        marker = WRITTEN_MARKER.format(name)
         heading, text = section_with(re.escape(marker))
         question, _, below = text.partition(marker)
         model = SOLUTION.search(below)

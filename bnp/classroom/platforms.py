@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 
 from bnp.classroom.downloads import Entry, Unreadable
-from bnp.classroom.names import COPY_NUMBER, name_in
+from bnp.classroom.names import name_in, original
 from bnp.classroom.records import Sender
 
 # Each pattern is sought in a file's path. `back` is how a name must start for the platform to
@@ -121,7 +121,7 @@ def _is_one_students(work: list[Entry], depth: int, sheets: Collection[str]) -> 
     if any(name_in(stem, sheets) for stem in stems):
         return in_files and len(work) == 1 and depth > 0
     if in_files:  # `lab` beside `lab (1)`, as a browser saves them, may well be two people's
-        return depth > 0 or len({COPY_NUMBER.sub("", stem) for stem in stems}) == len(stems)
+        return depth > 0 or len(set(map(original, stems))) == len(stems)
     return len(work) == 1 or len(set(stems)) == 1 and _is_work_folder(work, depth + 1, sheets)
 
 

@@ -12,7 +12,7 @@ from bnp.sandbox.limits import Limits
 from bnp.sandbox.session import Setup
 from helpers import course
 from helpers.grading.self_check import MARKS
-from helpers.grading.sheets import Sheet, find_sheet
+from helpers.grading.sheets import WRITTEN_MARKER, Sheet, find_sheet
 
 
 def check_notebook(path: Path) -> str:
@@ -39,7 +39,7 @@ def _report(path: Path, notebook: Notebook, sheet: Sheet) -> Iterator[str]:
         yield f"{path.name}, as saved, cannot be graded: {result.problem}."
         return
     earned = {
-        name: exercise.points * (result.outcomes[name].status == "right")
+        name: exercise.points if result.outcomes[name].status == "right" else 0
         for name, exercise in sheet.exercises.items()
     }
     total = f"{sum(earned.values()):g} of {sheet.checked_points:g}"
@@ -53,9 +53,9 @@ def _report(path: Path, notebook: Notebook, sheet: Sheet) -> Iterator[str]:
     written, _ = notebook.writing({text for _, text in notebook.cells if text.startswith("## ")})
     for name, question in sheet.written.items():
         if words := len(written.get(name, "").split()):
-            state = f"written answer is there ({words} word{'s' * (words > 1)})"
+            state = f"written answer is there ({words} word{'' if words == 1 else 's'})"
         else:
-            state = f"written answer is missing: write it under **Written answer: `{name}`**"
+            state = f"written answer is missing: write it under {WRITTEN_MARKER.format(name)}"
         yield f"✎ {name:{width}}  {'?' if words else 0} / {question.points}  {state}"
     if result.stops:
         yield "These cells met an error, which costs points only where an answer needed them:"

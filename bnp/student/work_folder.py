@@ -60,7 +60,7 @@ def copy_course(target: Path, solutions: bool = False, root: Path = course.ROOT)
         for source in course.notebooks(root, kind):
             notebook = notebooks.with_still_widgets(notebooks.read(source))
             folder.update(f"{kind}/{source.name}", notebooks.as_text(notebook).encode(), report)
-    folder.update(course.SLIDE_STYLE, (root / course.SLIDE_STYLE).read_bytes(), report)
+    folder.update(notebooks.SLIDE_STYLE, (root / notebooks.SLIDE_STYLE).read_bytes(), report)
     if (edited := folder.version(CONTENTS)) and not folder.is_as_copied(CONTENTS):
         aside = _beside(CONTENTS, f"yours-{edited[:6]}")
         (target / CONTENTS).replace(target / aside)

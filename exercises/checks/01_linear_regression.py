@@ -227,8 +227,7 @@ EXERCISES = [
     ),
     Value(
         "slope_under_unit_prior",
-        settings={"prior_sd": 1.0, "noise_sd": 450.0},
-        expected=lambda **settings: pupil_weights(**settings)[1],
+        expected=lambda: pupil_weights(prior_sd=1, noise_sd=450)[1],
         rtol=0.005,
         slips=[
             Slip(
@@ -249,8 +248,8 @@ EXERCISES = [
             Slip(
                 "x and y swapped",
                 "You predicted the time from the area. `regression.fit` takes x first.",
-                lambda **settings: regression.fit(
-                    *datasets.pupil_curve()[::-1], **settings
+                lambda: regression.fit(
+                    *datasets.pupil_curve()[::-1], prior_sd=1, noise_sd=450
                 ).weights[1],
                 exact=True,
             ),
@@ -263,8 +262,7 @@ EXERCISES = [
     Value(
         "day_12_interval",
         points=2,
-        settings={"prior_sd": np.array([500.0, 20]), "noise_sd": 25.0},
-        expected=lambda **settings: day_12(**settings).observation_band,
+        expected=lambda: day_12().observation_band,
         atol=1.5,
         slips=[
             Slip(

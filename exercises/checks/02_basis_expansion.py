@@ -273,8 +273,7 @@ EXERCISES = [
     ),
     Value(
         "vague_log_bayes_factor",
-        settings={"prior_sd": 10_000.0, "noise_sd": 9.0},
-        expected=lambda **settings: np.subtract(*bend_scores(**settings)),
+        expected=lambda: np.subtract(*bend_scores()),
         atol=0.06,
         slips=[
             Slip(

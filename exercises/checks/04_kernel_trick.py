@@ -343,7 +343,6 @@ EXERCISES = [
     Value(
         "last_word_forecast",
         points=2,
-        settings={"lengthscale": 3.0, "amplitude": 0.2, "noise_sd": 0.02},
         expected=forecast,
         atol=0.0006,
         slips=[

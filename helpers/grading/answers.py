@@ -14,7 +14,6 @@ from typing import Any, Literal
 import numpy as np
 
 from helpers.grading.errors import MESSAGES, Unusable, reason_for, unfinished
-from helpers.grading.errors import OUT_OF_MEMORY as OUT_OF_MEMORY
 
 type Plain = None | bool | int | float | str | list[Plain] | dict[str, Plain]
 
@@ -30,8 +29,8 @@ class Question:
 
     name: str
     kind: Literal["value", "function", "model"]
-    calls: tuple[dict[str, Any], ...] = ()
-    """The arguments of each call, in order. They are passed by position."""
+    calls: tuple[dict[str, Any], ...] = ({},)
+    """The arguments of each call, passed by position. A value counts as one call with none."""
     points: tuple[dict[str, Any], ...] = ()
     """For a PyMC model: the values at which to evaluate its log density."""
     banned: tuple[str, ...] = ()
@@ -126,8 +125,8 @@ def _kind_of(value: object) -> str:
     return f"an object of type {type(value).__name__}"
 
 
-def _log_densities(model: Any, points: tuple[dict[str, Any], ...]) -> list[dict[str, float]]:
-    """At each point, every free variable's log density, and under "observed" that of the data."""
+def _log_densities(model: Any, points: tuple[dict[str, Any], ...]) -> dict[str, np.ndarray]:
+    """Every free variable's log density at each point, and under "observed" that of the data."""
     import pymc as pm
     from pymc.model.transform.conditioning import remove_value_transforms
 
@@ -147,8 +146,8 @@ def _log_densities(model: Any, points: tuple[dict[str, Any], ...]) -> list[dict[
     evaluate = model.compile_fn(
         terms, inputs=model.value_vars, mode="FAST_COMPILE", on_unused_input="ignore"
     )
-    sums = [[float(np.sum(term)) for term in evaluate(point)] for point in points]
-    return [dict(zip(names, row)) | {"observed": sum(row[len(names) :])} for row in sums]
+    sums = np.array([[np.sum(term) for term in evaluate(point)] for point in points]).T
+    return dict(zip(names, sums)) | {"observed": sums[len(names) :].sum(axis=0)}
 
 
 @contextmanager

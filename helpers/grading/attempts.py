@@ -7,11 +7,9 @@ under the function's own name.
 """
 
 import inspect
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
 from types import CodeType
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -43,80 +41,66 @@ def settle(exercise: Exercise, question: Question, reply_of: ReplyOf) -> Verdict
     return Verdict("not attempted", unfinished)
 
 
-@dataclass(frozen=True)
-class _Binding:
-    """A variable as one cell left it."""
+class _State(NamedTuple):
+    """An answer at one moment, with copies of the variables that it reads, and their cells."""
 
-    value: Any
-    cell: str | None
-
-
-@dataclass(frozen=True)
-class _State:
-    """An answer and the variables that it reads, at one moment."""
-
-    bindings: dict[str, _Binding]
+    answer: Any
     values: dict[str, Any]
-    """The same, with copies of what could be changed in place."""
+    origins: set[tuple[str, str | None]]
 
 
 class History:
-    """The attempts at a notebook's answers. Call `note` after every cell."""
+    """Each answer's attempts, and each attempt's states. Call `note` after every cell."""
 
     def __init__(self, names: Iterable[str], namespace: dict[str, Any]) -> None:
         self.namespace = namespace
         self._attempts: dict[str, list[list[_State]]] = {name: [] for name in names}
-        self._bindings: dict[str, _Binding] = {}
+        self._values: dict[str, Any] = {}
+        self._cell_of: dict[str, str | None] = {}
 
     def note(self, cell: str | None = None) -> None:
         """Remember what has changed. A cell that is run again replaces what it did before."""
-        before, self._bindings = self._bindings, {}
-        for name, value in list(self.namespace.items()):
-            if name in before and before[name].value is value:
-                self._bindings[name] = before[name]
-            else:
-                self._bindings[name] = _Binding(value, cell)
-                if cell is not None:
-                    self._forget(name, cell)
-        for name in self._attempts.keys() & self._bindings.keys():
-            self._remember(name)
+        before, now = self._values, dict(self.namespace)
+        changed = {key for key in now if key not in before or before[key] is not now[key]}
+        self._values = now
+        self._cell_of |= dict.fromkeys(changed, cell)
+        replaced = {(key, cell) for key in changed if cell is not None}
+        for name, attempts in self._attempts.items():
+            kept = ([one for one in states if not one.origins & replaced] for states in attempts)
+            attempts[:] = filter(None, kept)
+            if name not in now or not (read := _names_read(name, self.namespace)) & changed:
+                continue
+            if name in changed or not attempts or attempts[-1][0].answer is not now[name]:
+                attempts.append([])
+                del attempts[:-MOST_ATTEMPTS]
+            if len(attempts[-1]) < MOST_STATES:
+                origins = {(key, self._cell_of[key]) for key in read}
+                attempts[-1].append(_State(now[name], {k: _copied(now[k]) for k in read}, origins))
 
     def reply(self, question: Question, attempt: int, state: int) -> Reply | None:
         """What an attempt gives in one of its states, both counted back from the latest."""
         name, attempts = question.name, self._attempts[question.name]
         if question.kind != "value":
-            attempts = [one for one in attempts if callable(one[0].values[name])] or attempts
+            attempts = [states for states in attempts if callable(states[0].answer)] or attempts
         if attempt >= len(attempts):
             return None
         states = attempts[-1 - attempt]
         versions = [earlier.values for earlier in reversed(states)]
-        present = {name: states[0].bindings[name].value}
-        if any(
-            value is not present.get(key, self.namespace.get(key))
-            for key, value in versions[0].items()
-        ):
-            versions.insert(0, present)
-        if state >= len(versions):
-            return None
-        with _overlaid(self.namespace, versions[state]):
+        present = self.namespace | {name: states[0].answer}
+        if any(value is not present.get(key) for key, value in versions[0].items()):
+            versions.insert(0, {name: states[0].answer})
+        return self._answer_with(versions[state], question) if state < len(versions) else None
+
+    def _answer_with(self, values: dict[str, Any], question: Question) -> Reply:
+        """A function reads the notebook's own namespace, so the values go there for a moment."""
+        present = {key: self.namespace[key] for key in values.keys() & self.namespace.keys()}
+        self.namespace.update(values)
+        try:
             return answer(question, self.namespace)
-
-    def _remember(self, name: str) -> None:
-        attempts = self._attempts[name]
-        now = {read: self._bindings[read] for read in _names_read(name, self.namespace)}
-        if not attempts or attempts[-1][0].bindings[name] is not now[name]:
-            attempts.append([])
-            del attempts[:-MOST_ATTEMPTS]
-        states = attempts[-1]
-        unchanged = states and all(states[-1].bindings.get(key) is now[key] for key in now)
-        if not unchanged and len(states) < MOST_STATES:
-            states.append(_State(now, {key: _kept(now[key].value) for key in now}))
-
-    def _forget(self, name: str, cell: str) -> None:
-        for attempts in self._attempts.values():
-            for states in attempts:
-                states[:] = [s for s in states if getattr(s.bindings.get(name), "cell", 0) != cell]
-            attempts[:] = filter(None, attempts)
+        finally:
+            for key in values.keys() - present.keys():
+                self.namespace.pop(key, None)
+            self.namespace.update(present)
 
 
 def _names_read(name: str, namespace: dict[str, Any]) -> set[str]:
@@ -135,21 +119,9 @@ def _names_in(code: CodeType) -> set[str]:
     return set(code.co_names).union(*inner)
 
 
-def _kept(value: Any) -> Any:
+def _copied(value: Any) -> Any:
     """A copy of a list, array or table, which a later cell may change in place."""
     if isinstance(value, list | dict | set):
         return value.copy() if len(value) <= MOST_VALUES else value
     is_table = isinstance(value, np.ndarray) or hasattr(type(value), "iloc")
     return value.copy() if is_table and value.size <= MOST_VALUES else value
-
-
-@contextmanager
-def _overlaid(namespace: dict[str, Any], values: dict[str, Any]) -> Iterator[None]:
-    present = {name: namespace[name] for name in values.keys() & namespace.keys()}
-    namespace.update(values)
-    try:
-        yield
-    finally:
-        for name in values.keys() - present.keys():
-            namespace.pop(name, None)
-        namespace.update(present)

@@ -1,6 +1,5 @@
 """The kinds of exercise that a check file is written in: see docs/own-exercises.md."""
 
-import contextlib
 import copy
 import inspect
 import re
@@ -14,7 +13,7 @@ import numpy as np
 
 from helpers.grading.answers import Question, Reply, plain
 from helpers.grading.compare import as_code, close, shape_of, show
-from helpers.grading.diagnoses import diagnose, misreadings
+from helpers.grading.diagnoses import diagnose
 from helpers.grading.errors import MESSAGES
 
 type Arguments = dict[str, Any]
@@ -62,7 +61,7 @@ class Exercise:
             return Verdict("not attempted", reply.reason)
         if reply.status == "failed":
             return Verdict("wrong", reply.reason, example=_pasted(question, len(reply.values)))
-        if len(reply.values) != max(len(question.calls), 1):
+        if len(reply.values) != len(question.calls):
             return Verdict("wrong", "Your answer did not give a result for every input.")
         return self._judge(question, reply.values)
 
@@ -122,32 +121,19 @@ class _Computed(Exercise):
         return "Your answer has the right form, but not the right value."
 
     def _judge(self, question: Question, results: Sequence[Any]) -> Verdict:
-        return self._compare(question, results, question.calls)
-
-    def _compare(self, question: Question, results: Sequence, calls: Sequence) -> Verdict:
-        wanted = self.wanted(calls)
-        for position, case in enumerate(zip(results, wanted, calls)):
+        wanted = self.wanted(question.calls)
+        for position, case in enumerate(zip(results, wanted, question.calls)):
             if (fault := self.fault_in(*case)) is None:
                 continue
             example = _pasted(question, position, {"gave": case[0], "should give": case[1]})
             if case[0] is None:
                 return Verdict("wrong", MESSAGES["none"][question.kind], "no result", example)
             for slip in self.slips:
-                if all(self._shows(slip, *each) for each in zip(results, calls)):
+                if all(self._shows(slip, *each) for each in zip(results, question.calls)):
                     return Verdict("wrong", slip.message, slip.name, example)
             name, message = diagnose(results, wanted, self.rtol, self.atol)
-            for cause, advice, changed in misreadings(calls) if name in _VAGUE else ():
-                if all(self._shows(self._rightness, *each) for each in zip(results, changed)):
-                    return Verdict("wrong", advice, cause, example)
             return Verdict("wrong", message or fault, name, example)
         return Verdict("right")
-
-    @property
-    def _rightness(self) -> Slip:
-        """The test of a right answer, in the form of a slip."""
-        fault = self.fault
-        passes = fault and (lambda result, /, **given: _apply(fault, given, result) is None)
-        return Slip("", "", self.expected, passes)
 
     def _shows(self, slip: Slip, result: Any, arguments: Arguments) -> bool:
         try:
@@ -163,21 +149,17 @@ class _Computed(Exercise):
 class Value(_Computed):
     """A named result, as from an analysis of real data."""
 
-    settings: Arguments = field(default_factory=dict)
-    """Numbers that the task gives, for the oracles. An answer that misuses one is told so."""
     also: Sequence[Any] = ()
     """Other results that the task's wording allows, each given as `expected` is."""
 
     def _judge(self, question: Question, results: Sequence[Any]) -> Verdict:
-        def equals(oracle: Any, rtol: float, atol: Any) -> bool:
-            return close(results[0], plain(_apply(oracle, self.settings)), rtol, atol)
-
         for slip in self.slips:
-            if slip.exact and equals(slip.gives, 2e-5, 0):
+            if slip.exact and close(results[0], plain(_apply(slip.gives, {})), rtol=2e-5):
                 return Verdict("wrong", slip.message, slip.name)
-        if any(equals(other, self.rtol, self.atol) for other in self.also):
-            return Verdict("right")
-        return self._compare(question, results, [self.settings])
+        for other in self.also:
+            if close(results[0], plain(_apply(other, {})), self.rtol, self.atol):
+                return Verdict("right")
+        return super()._judge(question, results)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -219,31 +201,21 @@ class Model(Exercise):
         return Question(self.name, "model", (self.inputs(rng),), points)
 
     def _judge(self, question: Question, results: Sequence[Any]) -> Verdict:
-        cases = [question.calls[0] | point for point in question.points]
+        def agreement(oracle: Any) -> dict[str, bool]:
+            """For each of an oracle's terms, whether the model has it at every point."""
+            rows = [_apply(oracle, question.calls[0] | point) for point in question.points]
+            wanted = {name: [np.sum(row[name]) for row in rows] for name in rows[0]}
+            given = results[0] if isinstance(results[0], dict) else {}
+            return {name: close(given.get(name), wanted[name], atol=1e-5) for name in wanted}
 
-        def terms(oracle: Any, cases: list[Arguments] = cases) -> list[dict[str, float]]:
-            found = (_apply(oracle, case) for case in cases)
-            return [{name: float(np.sum(term)) for name, term in row.items()} for row in found]
-
-        def differing(wanted: list[dict[str, float]]) -> list[str]:
-            try:
-                got = {name: [row[name] for row in results[0]] for name in wanted[0]}
-            except _WRONG_FORM:
-                return list(wanted[0])
-            return [n for n in got if not close(got[n], [row[n] for row in wanted], atol=1e-5)]
-
-        if not (wrong := differing(terms(self.expected))):
+        if not (wrong := [name for name, agrees in agreement(self.expected).items() if not agrees]):
             return Verdict("right")
         for slip in self.slips:
-            wanted = terms(slip.gives)
-            if set(wrong) & set(wanted[0]) and not differing(wanted):
+            terms = agreement(slip.gives)
+            if all(terms.values()) and terms.keys() & wrong:
                 return Verdict("wrong", slip.message, slip.name)
         if wrong == ["observed"] and re.search("inf|nan", str(results[0])):
             return Verdict("wrong", MESSAGES["model"]["impossible"], "impossible data")
-        for cause, advice, changed in misreadings(cases) if wrong == ["observed"] else ():
-            with contextlib.suppress(*_WRONG_FORM), warnings.catch_warnings(action="ignore"):
-                if "observed" not in differing(terms(self.expected, changed)):
-                    return Verdict("wrong", f"Look at the likelihood. {advice}", cause)
         parts = ["the likelihood" if n == "observed" else f"the prior of `{n}`" for n in wrong]
         message = f"Your model differs from the task in {' and '.join(parts)}."
         advice = MESSAGES["model"]["likelihood" if wrong == ["observed"] else "prior"]
@@ -263,16 +235,6 @@ class Written:
         return len(self.rubric)
 
 
-_VAGUE = (
-    "",
-    "one part",
-    "nearly right",
-    "first wrong",
-    "last wrong",
-    "in proportion",
-    "some inputs",
-)
-
 # What a check's own code raises when it meets a result of an unforeseen form.
 _WRONG_FORM = (TypeError, ValueError, LookupError, AttributeError, ArithmeticError)
 
@@ -289,13 +251,14 @@ def _apply(oracle: Any, arguments: Arguments, *leading: Any) -> Any:
 
 def _pasted(question: Question, position: int, results: Arguments | None = None) -> str:
     """One call as code that a student can run, with its results as comments."""
-    lines = []
-    for call in question.calls[position : position + 1]:
-        for name, value in call.items():
-            kept = f'sheet.inputs["{question.name}"][{position}]["{name}"]'
-            lines.append(f"{name} = {as_code(value) or kept}")
-        lines.append(f"{question.name}({', '.join(call)})")
-        for label, result in (results or {}).items():
-            if result is not None:
-                lines.append(f"\n# {label}:\n" + textwrap.indent(show(result), "# "))
+    if question.kind == "value" or position >= len(question.calls):
+        return ""
+    call, lines = question.calls[position], []
+    for name, value in call.items():
+        stored = f'sheet.inputs["{question.name}"][{position}]["{name}"]'
+        lines.append(f"{name} = {as_code(value) or stored}")
+    lines.append(f"{question.name}({', '.join(call)})")
+    for label, result in (results or {}).items():
+        if result is not None:
+            lines.append(f"\n# {label}:\n" + textwrap.indent(show(result), "# "))
     return "\n".join(lines)

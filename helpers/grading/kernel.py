@@ -7,11 +7,12 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 from helpers.grading.attempts import History
 from helpers.grading.errors import MESSAGES, reason_for
-from helpers.grading.sheets import Saved
+from helpers.grading.sheets import Saved, sets
 
 
 @contextmanager
@@ -35,62 +36,54 @@ def time_limit(seconds: float) -> Iterator[None]:
         done.set()
 
 
-class _Run(NamedTuple):
+@dataclass
+class Run:
     """The last run of a cell that set an answer."""
 
     cell: str | None
     source: str
     time: float
     value_before: Any
-    trouble: str = ""
+    error: str = ""
+    is_gone: bool = False
 
-
-class Cells(History):
-    """A history that also notices when an answer in memory would not survive a restart."""
-
-    def __init__(self, names: tuple[str, ...], namespace: dict[str, Any]) -> None:
-        super().__init__(names, namespace)
-        self.runs: dict[str, _Run] = {}
-
-    def before(self, shell: Any, info: Any) -> None:
-        cell, source = getattr(info, "cell_id", None), info.raw_cell.strip()  # no id in IPython 7
-        request = getattr(shell, "parent_header", None) or {}
-        replaced = {cell, *request.get("metadata", {}).get("deletedCells", ())} - {None}
-        for name in self._attempts:
-            sets = rf"(?m)^ *(def +{name}\b|\(?(\w+, *)*{name}(, *\w+)*\)? *(:.*)?=(?!=))"
-            if re.search(sets, source):
-                self.runs[name] = _Run(cell, source, time.time(), self.namespace.get(name))
-            elif (run := self.runs.get(name)) and run.cell in replaced:
-                self.runs[name] = run._replace(trouble=MESSAGES["self_check"]["gone"])
-
-    def after(self, result: Any) -> None:
-        self.note(result and getattr(result.info, "cell_id", None))
-        error = result and (result.error_before_exec or result.error_in_exec)
-        for name, run in self.runs.items():
-            is_stale = self.namespace.get(name) is run.value_before
-            if error and is_stale and run.source == result.info.raw_cell.strip():
-                trouble = f"Mend its cell, and run it again. {reason_for(error)}"
-                self.runs[name] = run._replace(trouble=trouble)
-
-    def trouble(self, name: str, saved: Saved | None) -> str:
-        """Why an answer's cell no longer gives what is in memory, if that is so."""
-        run = self.runs.get(name)
-        if run and saved and saved.time > run.time and run.source not in saved.cells:
+    def trouble(self, saved: Saved | None) -> str:
+        """Why the answer that is in memory would not survive a restart, if that is so."""
+        if self.is_gone or (saved and saved.time > self.time and self.source not in saved.cells):
             return MESSAGES["self_check"]["gone"]
-        return run.trouble if run else ""
+        return self.error
 
 
 @functools.cache  # so that running a notebook's first cell again loses nothing
-def watch(shell: Any, names: tuple[str, ...]) -> Cells:
-    """The record of a notebook's answers, which IPython then keeps up to date."""
-    cells = Cells(names, shell.user_ns)
+def watch(shell: Any, names: tuple[str, ...]) -> tuple[History, dict[str, Run]]:
+    """The history and the last run of each answer, which IPython then keeps up to date."""
+    history = History(names, shell.user_ns)
+    runs: dict[str, Run] = {}
 
     def unquoted(lines: list[str]) -> list[str]:
         """An unknown name in `sheet.check(name)` would raise an error before the check began."""
         found = re.fullmatch(r"(sheet\.(?:check|hint))\((\w+)\)\s*", "".join(lines))
         return [f"{found[1]}(...)\n"] if found and found[2] not in shell.user_ns else lines
 
+    def before(info: Any) -> None:
+        cell, source = getattr(info, "cell_id", None), info.raw_cell.strip()  # no id in IPython 7
+        request = getattr(shell, "parent_header", None) or {}
+        replaced = {cell, *request.get("metadata", {}).get("deletedCells", ())} - {None}
+        for name in names:
+            if sets(source, name):
+                runs[name] = Run(cell, source, time.time(), shell.user_ns.get(name))
+            elif name in runs and runs[name].cell in replaced:
+                runs[name].is_gone = True
+
+    def after(result: Any) -> None:
+        history.note(result and getattr(result.info, "cell_id", None))
+        error = result and (result.error_before_exec or result.error_in_exec)
+        for name, run in runs.items():
+            is_stale = shell.user_ns.get(name) is run.value_before
+            if error and is_stale and run.source == result.info.raw_cell.strip():
+                run.error = f"Mend its cell, and run it again. {reason_for(error)}"
+
     shell.input_transformers_post.append(unquoted)
-    shell.events.register("pre_run_cell", lambda info: cells.before(shell, info))
-    shell.events.register("post_run_cell", cells.after)
-    return cells
+    shell.events.register("pre_run_cell", before)
+    shell.events.register("post_run_cell", after)
+    return history, runs

@@ -8,7 +8,6 @@ import sys
 import time
 import warnings
 from collections import Counter
-from collections.abc import Mapping
 from contextlib import redirect_stdout
 from dataclasses import dataclass
 from typing import Any
@@ -19,8 +18,8 @@ from IPython.display import display
 from IPython.utils.capture import capture_output
 
 from helpers.grading import kernel, sheets
-from helpers.grading.answers import MOST_SECONDS, Printed, Reply, answer
-from helpers.grading.attempts import settle
+from helpers.grading.answers import MOST_SECONDS, Printed, Reply
+from helpers.grading.attempts import History, settle
 from helpers.grading.errors import MESSAGES, place_of
 from helpers.grading.exercises import Exercise, Verdict
 from helpers.grading.repairs import explained
@@ -30,20 +29,15 @@ COLOURS = {"right": "#009E73", "wrong": "#D55E00", "not attempted": "#8C8C8C", "
 SAY = MESSAGES["self_check"]
 
 
-def try_exercise(exercise: Exercise, namespace: Mapping, rng: np.random.Generator) -> Verdict:
-    """Both halves of a check, in this process."""
-    question = exercise.question(rng)
-    verdict = exercise.judge(question, answer(question, namespace))
-    return explained(verdict, exercise, question, namespace)
-
-
 class SelfCheck:
     """`check`, `hint`, `summary` and `check_saved` for the answers in a notebook."""
 
     def __init__(self, sheet: sheets.Sheet, namespace: dict[str, Any]) -> None:
         shell, names = get_ipython(), tuple(sheet.exercises)
-        is_live = shell is not None and shell.user_ns is namespace
-        self._cells = kernel.watch(shell, names) if is_live else kernel.Cells(names, namespace)
+        if shell is not None and shell.user_ns is namespace:
+            self._history, self._runs = kernel.watch(shell, names)
+        else:
+            self._history, self._runs = History(names, namespace), {}
         self._sheet, self._namespace = sheet, namespace
         self._hints_given: Counter[str] = Counter()
         self._once_right: set[str] = set()
@@ -77,8 +71,8 @@ class SelfCheck:
 
     def summary(self) -> None:
         """Show every exercise's state, the sheet's points, and what the saved file lacks."""
-        exercises, written, runs = self._sheet.exercises, self._sheet.written, self._cells.runs
-        not_run = exercises.keys() - self._namespace.keys() - runs.keys()
+        exercises, written = self._sheet.exercises, self._sheet.written
+        not_run = exercises.keys() - self._namespace.keys() - self._runs.keys()
         if exercises and not_run == exercises.keys():
             _Notice("note", "Run the notebook first.", SAY["run all"]).show()
             return
@@ -86,18 +80,24 @@ class SelfCheck:
         width, lines, earned = max(map(len, [*exercises, *written])), [], 0.0
         for name, exercise in exercises.items():
             status = self._verdict(exercise, saved)[0].status
+            run = self._runs.get(name)
             note: str = status
-            if name in not_run or self._cells.trouble(name, saved):
-                note = "not run yet" if name in not_run else "its cell is broken, changed or gone"
+            if name in not_run:
+                note = "not run yet"
+            elif run and run.trouble(saved):
+                note = "its cell is broken, changed or gone"
             elif status != "right" and name in self._once_right:
                 note += SAY["set again"]
-            elif status == "right" and saved and name in runs:
-                note += "" if runs[name].source in saved.cells else ", but not saved yet"
-            earned += (points := exercise.points * (status == "right"))
+            elif status == "right" and run and saved and run.source not in saved.cells:
+                note += ", but not saved yet"
+            points = exercise.points if status == "right" else 0
+            earned += points
             score = f"{points:g} / {exercise.points:g}"
             lines.append(f"{MARKS[status]} {name:{width}}  {score}  {note}")
         for name, prose in written.items():
-            note = SAY["rubric" if not saved else "there" if saved.has_writing(name) else "missing"]
+            note = SAY["rubric"]
+            if saved:
+                note = SAY["there" if saved.has_writing(name) else "missing"]
             lines.append(f"✎ {name:{width}}  ? / {prose.points}  written: {note}")
         title = f"{earned:g} of {_points(self._sheet.checked_points)} from the checked exercises."
         advice = SAY["some not run" if not_run else "hand in"]
@@ -118,16 +118,16 @@ class SelfCheck:
         self, exercise: Exercise, saved: sheets.Saved | None, explain: bool = False
     ) -> tuple[Verdict, Printed]:
         name, printed = exercise.name, Printed()
-        if trouble := self._cells.trouble(name, saved):
+        if name in self._runs and (trouble := self._runs[name].trouble(saved)):
             return Verdict("wrong", trouble), printed
         question = exercise.question(np.random.default_rng())
 
         def reply(attempt: int, state: int) -> Reply | None:
             screen: Any = Printed() if attempt or state else printed
             with redirect_stdout(screen), kernel.time_limit(MOST_SECONDS):
-                return self._cells.reply(question, attempt, state)
+                return self._history.reply(question, attempt, state)
 
-        self._cells.note()
+        self._history.note()
         start = time.process_time()
         try:
             with capture_output(), warnings.catch_warnings(action="ignore"):

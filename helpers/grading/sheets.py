@@ -14,7 +14,7 @@ from helpers.grading.exercises import Exercise, Written
 
 # Visible text identifies a sheet and its written answers, since metadata gets lost.
 SHEET_MARKER = re.compile(r"""open_sheet\(\s*["']([\w-]+)["']""")
-WRITTEN_MARKER = re.compile(r"\*\*Written answer: `(\w+)`\*\*")
+WRITTEN_MARKER = "**Written answer: `{}`**"
 WRITTEN_PLACEHOLDER = "*Double-click here and replace this line with your answer.*"
 
 
@@ -27,10 +27,6 @@ class Sheet:
     @property
     def checked_points(self) -> float:
         return sum(exercise.points for exercise in self.exercises.values())
-
-    @property
-    def written_points(self) -> float:
-        return sum(question.points for question in self.written.values())
 
 
 def load_sheet(check_file: Path) -> Sheet:
@@ -55,6 +51,13 @@ def find_sheet(name: str, near: Path = Path()) -> Sheet:
     raise ValueError(f"name {name!r} is not a sheet: choose from {', '.join(known)}")
 
 
+def sets(source: str, name: str) -> bool:
+    """Whether a cell defines or assigns this name. It is read as text, since it may not compile."""
+    start = r"""(?m)^([^#"'\n]*(;|: | = |%time ))?[ \t]*"""
+    targets = rf"[(\[]?(\w+ *, *)*{name}( *, *\w+)*[)\]]? *(:[^=\n]+)?=(?!=)"
+    return name in source and bool(re.search(rf"{start}(def +{name}\b|{targets})", source))
+
+
 @dataclass(frozen=True)
 class Saved:
     """A student's notebook as it is on disk."""
@@ -64,7 +67,7 @@ class Saved:
     cells: list[str]
 
     def has_writing(self, name: str) -> bool:
-        texts = (cell.partition(f"**Written answer: `{name}`**")[2] for cell in self.cells)
+        texts = (cell.partition(WRITTEN_MARKER.format(name))[2] for cell in self.cells)
         return any(text.replace(WRITTEN_PLACEHOLDER, "").strip() for text in texts)
 
 

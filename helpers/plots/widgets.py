@@ -12,7 +12,7 @@ import matplotlib.pyplot as plt
 import numpy as np
 from IPython.display import DisplayHandle, display
 
-WIDGET_VIEW = "application/vnd.jupyter.widget-view+json"
+from helpers.course import WIDGET_VIEW
 
 
 def explore(draw: Callable[..., object], /, **controls: ipywidgets.ValueWidget) -> None:
@@ -29,7 +29,7 @@ def slider(label: str, values: Sequence[Any], start: Any = None) -> ipywidgets.S
         index = 0 if start is None else list(values).index(start)
     else:
         index = min(range(len(values)), key=lambda position: abs(values[position] - start))
-    options = [(_shown(value), value) for value in values]
+    options = [(as_label(value), value) for value in values]
     letters = len(label) + max(len(text) for text, _ in options)
     control = ipywidgets.SelectionSlider(options=options, index=index, description=label)
     control.style.description_width = "initial"
@@ -53,7 +53,8 @@ def working(message: str) -> Iterator[None]:
         notice.update({}, raw=True)
 
 
-def _shown(value: Any) -> str:
+def as_label(value: Any) -> str:
+    """A value as it stands beside a slider."""
     if isinstance(value, bool) or not isinstance(value, int | float | np.number):
         return str(value)
     if abs(float(value)) >= 10_000:
@@ -65,6 +66,7 @@ class Explorer:
     """Controls above a picture."""
 
     shown: ClassVar[dict[str, "Explorer"]] = {}
+    """By the id of its widget, so that `bnp` can draw the pictures for a web page."""
 
     def __init__(self, draw: Callable[..., object], controls: dict[str, Any]) -> None:
         self.draw, self.controls = draw, controls
@@ -112,25 +114,4 @@ class Explorer:
             "text/plain": "<Figure with sliders: run this cell to move them>",
         }
         Explorer.shown[box.model_id] = self
-        display(outputs, raw=True, metadata={"controls": self.describe()})
-
-    def describe(self) -> list[dict[str, Any]]:
-        """What a web page needs to show each control as a slider."""
-        return [
-            {"label": c.description or name, "values": labels, "start": start}
-            | {"reveals": c in self.reveals}
-            for name, c in self.controls.items()
-            for labels, _, start in [choices(c)]
-        ]
-
-
-def choices(control: Any) -> tuple[list[str], Sequence[Any], int]:
-    """The labels and the values that a control offers, and which of them it is at."""
-    if isinstance(getattr(control, "index", None), int):
-        return list(control._options_labels), control._options_values, control.index
-    values = {False, True} if isinstance(control.value, bool) else set()
-    if type(control) in (ipywidgets.IntSlider, ipywidgets.FloatSlider):
-        steps = np.arange(control.min, control.max + control.step / 2, control.step)
-        values = set(steps.round(10).tolist())
-    ordered = sorted({control.value, *values})
-    return [_shown(value) for value in ordered], ordered, ordered.index(control.value)
+        display(outputs, raw=True)

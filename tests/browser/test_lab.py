@@ -7,6 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from bnp.building import notebooks
+from helpers import course
 from tests.lectures import write_lecture
 
 
@@ -56,7 +57,7 @@ def run_and_save(page, address, path):
     assert page.locator(".jp-OutputArea-output:visible").first.inner_text().startswith("Slope")
     with page.expect_response(lambda r: r.request.method == "PUT" and path.name in r.url):
         page.keyboard.press("ControlOrMeta+s")
-    assert notebooks.WIDGET_VIEW in path.read_text("utf-8")
+    assert course.WIDGET_VIEW in path.read_text("utf-8")
 
 
 def test_a_lecture_saved_before_a_restart_shows_its_picture_and_comes_back_to_life(

@@ -4,8 +4,12 @@ import csv
 import json
 import os
 import re
+import warnings
 import zipfile
 from datetime import datetime
+
+from helpers.grading.answers import answer
+from helpers.grading.repairs import explained
 
 CHECKS = """
 import numpy as np
@@ -53,6 +57,14 @@ SOLUTION = [
     BLANK[4],
     written("<!-- BEGIN SOLUTION -->\nThe model's own words.\n<!-- END SOLUTION -->"),
 ]
+
+
+def try_exercise(exercise, namespace, rng):
+    """Both halves of a check, in this process."""
+    question = exercise.question(rng)
+    verdict = exercise.judge(question, answer(question, namespace))
+    with warnings.catch_warnings(action="ignore"):
+        return explained(verdict, exercise, question, namespace)
 
 
 def notebook(*cells):

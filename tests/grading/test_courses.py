@@ -96,10 +96,11 @@ def test_workers_compile_a_helper_and_only_the_teachers_code_stores_it(teacher):
 
 
 @pytest.mark.usefixtures("confinement")
-def test_grading_goes_on_if_numba_renames_its_private_classes(teacher):
+@pytest.mark.parametrize("private", ["_CacheLocator", "Cache"])
+def test_grading_goes_on_if_numba_renames_its_private_classes(teacher, private):
     package = teacher.copy_package()
     with (package / "__init__.py").open("a") as file:
-        file.write("\nfrom numba.core import caching\ndel caching._CacheLocator\n")
+        file.write(f"\nfrom numba.core import caching\ndel caching.{private}\n")
     helper = "import numba\n@numba.njit(cache=True)\ndef add(a, b): return a + b"
     make_folder(package, {"fresh.py": helper})
     cells = [*RIGHT[:3], "from helpers import fresh", "total = fresh.add(8000.0, 675.309)"]

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from helpers.grading.exercises import Choice, Function, Slip, Value
-from helpers.grading.self_check import try_exercise
+from tests.grading.making import try_exercise
 
 RIDGE = """\
 def ridge(X, y, prior_sd, noise_sd):
@@ -38,12 +38,11 @@ def ridge_inputs(rng):
         ("return weights", "return 3 * weights", "first part is 3 times"),
         ("weights, shares", "weights, shares.T", "second part has its rows and columns swapped"),
         ("weights, shares", "weights * np.nan, shares", "first part holds NaN"),
-        ("weights, shares", "weights", "only one of the parts"),
+        ("weights, shares", "weights", "should be 2 parts"),
         ("axis=1, keepdims=True", "", "`X.sum()` in"),
         (", keepdims=True", "", "shapes do not fit"),
         ("np.linalg.inv(A)", "A**-1", "The inverse of a matrix is `np.linalg.inv`"),
-        ("noise_sd**2", "noise_sd", "`noise_sd` enters with half the power"),
-        ("**2", "", "`prior_sd`, and also `noise_sd` enters with half the power"),
+        ("noise_sd**2", "noise_sd", "`noise_sd` in `X.T @ X / noise_sd` in line 2, and wherever"),
         ("np.eye(4)", "1", "diagonal"),
         ("return", "print", "returned None"),
     ],

@@ -19,6 +19,7 @@ from bnp import ipython_startup
 from helpers.grading import open_sheet, self_check
 from helpers.grading.answers import Question, answer, plain
 from helpers.grading.compare import close
+from helpers.grading.sheets import sets
 from tests.grading.making import BLANK, GUESS, OPEN, SLIP, SPREAD, TOTAL, sheet
 
 
@@ -187,6 +188,39 @@ def test_a_check_before_the_set_up_says_so_in_a_folder_of_sheets_alone(student, 
     assert not [name for name in shell.user_ns.keys() - names if len(name) > 5]
     assert shell.run_cell(CHECK).success and "Run the set-up cell" in capsys.readouterr().out
     assert student(OPEN, SPREAD, CHECK)[0].kind == "right"
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "a, total = f()",
+        "[total, b] = f()",
+        "total: float = 3",
+        "a = total = 3",
+        "%time total=3",
+        "if a: total = 3",
+        "a = 1; total = 3",
+        "def total(x)",
+    ],
+)
+def test_a_cell_sets_an_answer_however_it_is_assigned(line):
+    assert sets(f"import numpy\n{line}", "total")
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "total == 3",
+        "# Try: total = 3",
+        "print('Mine: total =', total)",
+        "round(total, ndigits=2)",
+        "subtotal = 3",
+        "a.total = 3",
+        "def totals(x):",
+    ],
+)
+def test_a_cell_that_only_mentions_an_answer_does_not_set_it(line):
+    assert not sets(line, "total")
 
 
 def save(*cells, name="mine.ipynb", **writing):
