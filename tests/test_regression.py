@@ -287,6 +287,7 @@ def test_containers_and_named_columns():
         ({"y": [1, np.nan, 2, 3]}, "y has 1 missing"),
         ({"x": [1, 2, 3]}, "x has 3 rows but y has 4"),
         ({"x": [0.1] * 4}, "x has a column that never varies"),
+        ({"x": np.full(10**5, 0.1), "y": np.arange(10**5)}, "x has a column that never varies"),
         ({"noise_sd": 0}, "noise_sd must be a positive"),
         ({"prior_sd": [1, 2, 3]}, "prior_sd must be one positive number, or 2"),
         ({"prior_sd": -1}, "prior_sd must be"),

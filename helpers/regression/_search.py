@@ -74,11 +74,12 @@ def _level(X: Floats) -> Floats:
 def _shapes(X: Floats, y: Floats, level: Floats, basis: BasisFunction | None) -> list[Ridge]:
     """The model under each shape of prior that suits X, in which τ is about the curve's SD."""
     (n, count), size = X.shape, np.sqrt(np.mean(X**2, axis=0))
-    spread = X.std(axis=0) if level.size else size
+    spread = np.std(X - X[0], axis=0) if level.size else size  # exactly 0 for a constant
     if isinstance(basis, Basis):  # its columns are comparable as they stand
         return [Ridge(X, y, n, level, np.eye(count) / (np.linalg.norm(spread) or 1.0))]
     # Standardising would blow up a column of which the data see only a tail, and the curve with it.
-    unit, tails = spread.copy(), [] if basis is None else _dying_away(X)
+    tails = [] if basis is None else _dying_away(X)
+    unit = spread.copy()
     unit[tails] = spread[tails].max(initial=0)
     varies = unit > ROUNDING * size
     if np.sum(~varies) > level.shape[1]:
@@ -86,7 +87,7 @@ def _shapes(X: Floats, y: Floats, level: Floats, basis: BasisFunction | None) ->
         raise ValueError(f"{source} has a column that never varies: drop it, or give prior_sd")
     scale = 1 / np.where(varies, unit * np.sqrt(varies.sum()), np.inf)
     standardised = Ridge(X, y, n, level, np.diag(scale))
-    if varies.sum() > n - 2 or np.any(unit > 2 * spread):  # Zellner's would undo that
+    if varies.sum() > n - 2 or np.any(unit > 2 * spread):  # Zellner's prior would blow up tails too
         return [standardised]
     # Independent weights would suppress the difference of two similar columns, such as year and
     # year². Zellner's prior, with covariance ∝ (XᵀX)⁻¹, gives every direction the same s.

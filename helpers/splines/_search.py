@@ -65,6 +65,7 @@ def solve(bases: list[BSplines], x: Floats, y: Floats, given: Floats, names: Nam
     climbs = [model.climb(np.nan_to_num(given**-0.5), order) for order in orders]
     _, ratios, scans = max(climbs, key=lambda climb: climb[0])
 
+    # The same best fit, once as a function of each term's ratio: that gives each term's edf.
     fits = [Posteriors(model.ridge(j, ratios), ratio) for j, ratio in enumerate(ratios)]
     beta, df = fits[0].means()[0], len(y) - fits[0].edf.item()
     if df < 1e-6:
@@ -72,7 +73,7 @@ def solve(bases: list[BSplines], x: Floats, y: Floats, given: Floats, names: Nam
     noise_sd = float(np.linalg.norm(model.y - model.X @ beta) / np.sqrt(df))
     grids = list(scans.values()) or [Posteriors(fits[0].ridge, ratios[0], noise_sd)]
     weights = average(grids, [_shares(grid) for grid in grids], beta)
-    weights.mean[0] = y.mean()
+    weights.mean[0] = y.mean()  # the constant, which was taken out of y
 
     with np.errstate(divide="ignore"):
         penalties = np.where(np.isnan(given), ratios**-2, given).tolist()
@@ -80,7 +81,7 @@ def solve(bases: list[BSplines], x: Floats, y: Floats, given: Floats, names: Nam
     for j, (key, own) in enumerate(zip(names or range(len(bases)), model.terms)):
         part = weights._replace(mean=weights.mean[own], root=weights.root[own])
         edf = 1 + float(np.sum(1 - fits[j].shrinkage))
-        bending = (ratios[j] * noise_sd) ** 2
+        bending = (ratios[j] * noise_sd) ** 2  # σ² / λ
         if j in scans:
             bending = _shares(scans[j]) @ (scans[j].ratios * scans[j].noise_sd) ** 2
         terms[key] = Smooth(part, x[:, [j]], names[j : j + 1], edf, penalties[j], bending, bases[j])
@@ -88,7 +89,7 @@ def solve(bases: list[BSplines], x: Floats, y: Floats, given: Floats, names: Nam
 
 
 def _shares(grid: Posteriors) -> Floats:
-    """p(λ | y), for a prior density of the term's edf that is proportional to its bends' edf."""
+    """p(λ | y) at each ratio, as in `model.over_penalties`. Here edf counts only the bends."""
     if len(grid.ratios) == 1:
         return np.ones(1)
     edf = np.sum(1 - grid.shrinkage, axis=1)

@@ -40,7 +40,7 @@ class Smooth(LinearCurve):
         return self._basis(x[:, 0])
 
     def _beyond(self, x: Floats) -> list[Floats]:
-        # The slope's random walk goes on past the end knots, and faster the smaller λ is.
+        # Past the end knots the slope's random walk goes on, and adds the variance σ²/λ × d³/3.
         distances = np.maximum([self.knots[0] - x[:, 0], x[:, 0] - self.knots[-1]], 0)
         return list(distances * np.cbrt(self._bending))
 
