@@ -8,7 +8,6 @@ import zipfile
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +15,6 @@ import chardet
 import numpy as np
 import pandas as pd
 
-from helpers import _inputs
 from helpers._inputs import Floats
 
 MOST_BYTES = 50_000_000
@@ -27,9 +25,9 @@ _ENCODINGS = [
     "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1250", "cp1251", "cp1252",
     "cp1253", "cp1254", "cp1255", "cp1256", "cp932", "cp949", "gb18030", "big5",
 ]  # fmt: skip
-_SEPARATOR_LINE = re.compile(r"sep=(.)(?=[\r\n])", re.IGNORECASE)
+_SEPARATOR_LINE = re.compile(r"\Asep=(.)(?=[\r\n])", re.IGNORECASE)
 _MISSING = re.compile(r"|\.|--|None|(?i:na|<na>|#?n/a|nan|null|#null!)")
-_FIGURE = re.compile(r"\W*\d[\W\d]*")  # a date, 5% or <.001
+_FIGURE = re.compile(r"\W*\d[\W\d]*([eE][-+]?\d+)?")  # a number, a date, 5% or <.001
 _IDENTIFIER = re.compile(r"0\d+|[-+]?\d{16,}")  # a float would lose some of its digits
 _PLAIN = str.maketrans("−–－．，\xa0\u202f\u2009’", "---.,   '")
 _NUMBER = {
@@ -46,10 +44,8 @@ def read(
 ) -> pd.DataFrame:
     """The table in a file, without the titles above it or its empty rows and columns.
 
-    A column becomes numeric if all of its cells are numbers or missing. A file that can be read in
-    two ways raises an error that asks for an argument: the work`sheet`, the `decimal` mark,
-    `delimiter=`, or `header=` with a row number (from 1, with 0 for no header). Pass `encoding=`
-    if accented letters come out wrong.
+    If it has two readings, an error asks for the work`sheet`, the `decimal` mark, `delimiter=` or
+    `header=` (a row number from 1, or 0 for none). Pass `encoding=` if accents come out wrong.
     """
     return numbered(path, sheet, decimal, **layout).reset_index(drop=True)
 
@@ -58,9 +54,8 @@ def numbered(
     path: str | Path,
     sheet: str | None = None,
     decimal: str | None = None,
-    *,
     header: int | None = None,
-    delimiter: str | None = None,
+    delimiter: str = "",
     encoding: str | None = None,
 ) -> pd.DataFrame:
     """As `read`, but indexed by the file's row numbers, for messages that point to a row."""
@@ -77,27 +72,15 @@ def pasted(content: str, decimal: str | None = None) -> pd.DataFrame:
 def cells(
     path: str | Path, sheet: str | None = None, encoding: str | None = None, delimiter: str = ""
 ) -> list[list[str]]:
-    """Every row of a file as text, untouched: titles and empty rows too. Rows may differ in length.
-
-    A `sep=;` line, which is an instruction to Excel, comes back as an empty row.
-    """
+    """Every row of a file as text, titles and empty rows too. A `sep=;` line comes back empty."""
     if is_workbook(path):
         return [[_as_text(cell) for cell in row] for row in _worksheet(path, sheet)]
     return _split(text(path, encoding), None, delimiter)[0]
 
 
 def text(path: str | Path, encoding: str | None = None) -> str:
-    """A text file's content, with its line endings as they are.
-
-    Without an `encoding` it is detected. With one, a file in another is refused.
-    """
-    try:
-        return _bytes(path).decode(encoding or _encoding(path)).removeprefix("\ufeff")
-    except UnicodeError:
-        raise ValueError(
-            f"path {Path(path).name!r} is not in the encoding {encoding or 'that it begins in'}, "
-            "so its accented letters would be garbled: save it as 'CSV UTF-8' or xlsx"
-        ) from None
+    """A text file's content, with its line endings as they are."""
+    return _bytes(path).decode(encoding or _encoding(path)).removeprefix("\ufeff")
 
 
 @dataclass(frozen=True)
@@ -140,18 +123,14 @@ def numbers(
     found = {cell: _readings(cell) for cell in dict.fromkeys(values)}
     shown = {mark for by_mark in found.values() if len(by_mark) == 1 for mark in by_mark}
     decimal = decimal or (shown.pop() if len(shown) == 1 else None)
-    chosen = {}
     for cell, by_mark in found.items():
-        if len(set(by_mark.values())) < 2:
-            chosen[cell] = next(iter(by_mark.values()), np.nan)
-        elif decimal or ("." in cell and delimiter != ";"):
-            chosen[cell] = by_mark[decimal or "."]
-        else:
+        if not decimal and len(set(by_mark.values())) > 1 and ("," in cell or delimiter == ";"):
             raise ValueError(
                 f"{cell!r} could be {by_mark['.']:g} or {by_mark[',']:g}: "
                 "name the decimal mark with decimal='.' or decimal=','"
             )
-    return np.array([chosen[cell] for cell in values], dtype=float)
+    own, other = ",." if decimal == "," else ".,"
+    return np.array([found[cell].get(own, found[cell].get(other, np.nan)) for cell in values])
 
 
 def _readings(cell: object) -> dict[str, float]:
@@ -166,79 +145,80 @@ def _readings(cell: object) -> dict[str, float]:
     }
 
 
+def grid(rows: list[list]) -> pd.DataFrame:
+    """Cells by row number and position, with no spaces around them and no empty row or column."""
+    width = max(map(len, rows), default=0)
+    _limit(len(rows) * width, MOST_CELLS, "cells")
+    padded = [[*map(_tidy, row), *[""] * (width - len(row))] for row in rows]
+    table = pd.DataFrame(padded, range(1, len(rows) + 1), dtype=object)
+    filled = table != ""
+    if not filled.any(axis=None):
+        raise ValueError("the table is empty")
+    return table.loc[filled.any(axis=1), filled.any()]
+
+
 def _table(
     rows: list[list], delimiter: str, decimal: str | None, header: int | None
 ) -> pd.DataFrame:
-    tidy = ([_tidy(cell) for cell in row] for row in rows)
-    body = {at: row for at, row in enumerate(tidy, 1) if any(cell != "" for cell in row)}
-    if not body:
-        raise ValueError("the table is empty")
-    header = _header(body) if header is None else _inputs.count(header, "header", 0)
-    if header and header not in body:
-        raise ValueError(f"header is {header}, but that row is empty")
-    names, index = body.get(header, []), [at for at in body if at > header]
-    if len(index) > 1 and str(body[index[1]][0]).startswith('{"ImportId":'):
-        index = index[2:]  # Qualtrics describes its columns in two more rows
-    if not index:
+    table = grid(rows)
+    header = _header(table) if header is None else header
+    if header not in (0, *table.index):
+        raise ValueError(f"header must be 0 or the number of a row that is not empty: {header!r}")
+    body = table.loc[header + 1 :, table.loc[header:].ne("").any()]
+    if len(body) > 1 and str(body.iat[1, 0]).startswith('{"ImportId":'):
+        body = body.iloc[2:]  # Qualtrics describes its columns in two more rows
+    if body.empty:
         raise ValueError("the table has a header but no rows")
-    if spilled := [at for at in index if header and delimiter and any(body[at][len(names) :])]:
+    if not header:
+        return _typed(body.set_axis(range(body.shape[1]), axis=1), decimal, delimiter)
+    spilled = body.loc[:, len(rows[header - 1]) :].ne("").any(axis=1)
+    if delimiter and spilled.any():
         raise ValueError(
-            f"row {spilled[0]}: there are more cells than in the header, row {header}. Put "
+            f"row {spilled.idxmax()}: there are more cells than in the header, row {header}. Put "
             f"quotation marks around any cell that holds {delimiter!r}, or pass header="
         )
-    columns = zip_longest(names, *(body[at] for at in index), fillvalue="")
-    heading, *data = zip(*(column for column in columns if set(column) != {""}))
-    labels = _distinct([*map(_as_text, heading)]) if header else range(len(heading))
-    grid = pd.DataFrame(data, index, labels, dtype=object)
-    numeric = [name for name in grid if all(map(_is_value, set(grid[name])))]
-    values = numbers(grid[numeric].to_numpy().ravel(), decimal, delimiter).reshape(
-        grid[numeric].shape
-    )
-    typed = {name: grid[name].map(_as_text).mask(grid[name] == "") for name in {*grid} - {*numeric}}
-    for name, column in zip(numeric, values.T):
-        whole = np.all((np.abs(column) < 2**53) & (column == np.round(column)))
-        typed[name] = column.astype(int) if whole else column
-    return pd.DataFrame({name: typed[name] for name in grid}, index)
+    names = _distinct([_as_text(cell) for cell in table.loc[header, body.columns]])
+    return _typed(body.set_axis(names, axis=1), decimal, delimiter)
 
 
-def _header(body: dict[int, list]) -> int:
-    """The number of the row that names the columns, or 0 if the first row is data."""
-    top = list(body)[:100]
-    filled, figures, words = {}, {}, {}  # for each row, the columns with such a cell
-    for at in top:
-        row = {column: _as_text(cell) for column, cell in enumerate(body[at]) if cell != ""}
-        filled[at] = set(row)
-        figures[at] = {c for c in row if _readings(row[c]) or _FIGURE.fullmatch(row[c])}
-        words[at] = {c for c in row if not _MISSING.fullmatch(row[c])} - figures[at]
-
-    def among(kind: dict[int, set], first: int, end: float) -> set:
-        return set().union(*(kind[at] for at in top if first <= at < end))
-
-    header = top[0]
-    for at in (at for at in top[1:] if not figures[at]):
-        # The rows above are titles if this one names more columns, and there is a further sign.
-        widest = max(len(filled[above]) for above in top if above < at)
-        unnamed = words[at] & among(figures, at + 1, np.inf) - among(filled, 0, at)
-        signs = [at - 1 not in body, bool(unnamed)]
-        titles = all(signs) if among(figures, 0, at) else any(signs) or widest == 1
-        if titles and len(words[at] & among(filled, at + 1, np.inf)) > widest:
-            header = at
-    if not words[header]:
+def _header(table: pd.DataFrame) -> int:
+    """The row of words that names the most columns of numbers, or 0 if the first row is data."""
+    top = table.head(100).map(_as_text)
+    figures, widths = top.map(_FIGURE.fullmatch).notna(), top.ne("").sum(axis=1)
+    words = top.map(_MISSING.fullmatch).isna() & ~figures
+    typical = widths.ge(widths.quantile(0.75)).idxmax()  # titles are narrower, so they end here
+    numeric = figures.loc[typical:].any()
+    named = (words & numeric).sum(axis=1)
+    # A lone cell comes last. In a tie, a row wins over those that an empty row sets off above it.
+    merit = {at: (widths[at] > 1, named[at], at - kept) for kept, at in enumerate(top.index)}
+    rows = top[words.any(axis=1) & ~figures.any(axis=1)].loc[:typical].index
+    header = max(rows, key=merit.__getitem__, default=top.index[0])
+    if not words.loc[header].any():
         return 0
-    of_figures = among(figures, header + 1, np.inf) - ({0} - filled[header])  # not row numbers
-    if figures[header] or of_figures and not of_figures & words[header]:
+    numeric.iloc[0] &= top.loc[header].iloc[0] != ""  # R and pandas give row numbers no name
+    below_data = header - 1 in top.index and any(figures[named == 0].loc[:header].any())
+    if header not in rows or below_data or (numeric.any() and not named[header]):
         raise ValueError(
-            f"row {header} ({', '.join(map(_as_text, body[header][:4]))}) could be a header or "
-            f"data: pass the header's row number, as in header={header}, or header=0 for none"
+            f"row {header} ({', '.join(top.loc[header].head(4))}) could be a header or data: "
+            f"pass the header's row number, as in header={header}, or header=0 for none"
         )
     return header
 
 
-def _is_value(cell: object) -> bool:
-    written = _as_text(cell)
-    return bool(
-        _MISSING.fullmatch(written) or _readings(cell) and not _IDENTIFIER.fullmatch(written)
-    )
+def _typed(body: pd.DataFrame, decimal: str | None, delimiter: str) -> pd.DataFrame:
+    """Numbers in each column that holds nothing else, and text in the others."""
+    written = body.map(_as_text)
+    numeric = body.loc[:, [all(map(_is_value, set(written[name]))) for name in body]]
+    values = numbers(numeric.to_numpy().ravel(), decimal, delimiter).reshape(numeric.shape)
+    columns = dict(written.mask(written == ""))
+    for name, column in zip(numeric, values.T):
+        whole = np.all((np.abs(column) < 2**53) & (column == np.round(column)))
+        columns[name] = column.astype(int) if whole else column
+    return pd.DataFrame(columns, body.index)
+
+
+def _is_value(cell: str) -> bool:
+    return bool(_MISSING.fullmatch(cell) or (_readings(cell) and not _IDENTIFIER.fullmatch(cell)))
 
 
 def _tidy(cell: object) -> object:
@@ -247,31 +227,25 @@ def _tidy(cell: object) -> object:
 
 def _distinct(names: list[str]) -> list[str]:
     """Column names, with blank and repeated ones told apart by their position."""
-    counts = Counter(names)
     distinct = [
-        name if name and counts[name] == 1 else f"{name or 'column'} {position}"
+        name if name and names.count(name) == 1 else f"{name or 'column'} {position}"
         for position, name in enumerate(names, 1)
     ]
     return distinct if len(set(distinct)) == len(names) else _distinct(distinct)
 
 
-def _split(
-    content: str, decimal: str | None = None, delimiter: str | None = None
-) -> tuple[list[list], str]:
+def _split(content: str, decimal: str | None, delimiter: str = "") -> tuple[list[list], str]:
     """The rows of a text, and the delimiter that separates their cells."""
     delimiter = delimiter or _delimiter(content, decimal)
-    if declared := _SEPARATOR_LINE.match(content):
-        content = content[declared.end() :]
-    lines = io.StringIO(content + "\n\n", newline="")
-    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+    lines = io.StringIO(_SEPARATOR_LINE.sub("", content), newline="")
+    reader = csv.reader([*lines, ""], delimiter=delimiter, skipinitialspace=True)
     try:
-        rows = list(reader)
+        *rows, last = reader
     except csv.Error as error:
         raise ValueError(f"line {reader.line_num}: {error}") from None
-    if rows[-1]:  # the added empty line was swallowed
-        raise ValueError(f"row {len(rows)}: a quotation mark is never closed")
-    _limit(len(rows) * max(map(len, rows)), MOST_CELLS, "cells")
-    return rows[: -2 if content[-1:] in "\n" else -1], delimiter
+    if last:  # the added empty line was swallowed
+        raise ValueError(f"row {len(rows) + 1}: a quotation mark is never closed")
+    return rows, delimiter
 
 
 def _worksheet(path: str | Path, sheet: str | None) -> list[list]:
@@ -286,15 +260,12 @@ def _worksheet(path: str | Path, sheet: str | None) -> list[list]:
         for page in book.worksheets:
             if page.title == sheet or (sheet is None and page.sheet_state == "visible"):
                 page.reset_dimensions()  # some programs state them wrongly
-                rows, widest = [], 1
-                for row in page.values:
-                    rows.append(["" if cell is None else cell for cell in row])
-                    _limit(len(rows) * (widest := max(widest, len(row))), MOST_CELLS, "cells")
+                rows = [["" if cell is None else cell for cell in row] for row in page.values]
                 if any(cell != "" for row in rows for cell in row):
                     used[page.title] = rows
     except (KeyError, OSError, SyntaxError, zipfile.BadZipFile):
         raise ValueError(f"path {name!r} is not a workbook: save it as CSV or xlsx") from None
-    if len(used) > 1 or (sheet is not None and sheet not in book.sheetnames):
+    if len(used) > 1 or sheet not in (None, *book.sheetnames):
         raise ValueError(f"sheet must name a worksheet of {name!r}: one of {book.sheetnames}")
     return next(iter(used.values()), [])
 
@@ -315,7 +286,7 @@ def _delimiter(content: str, decimal: str | None) -> str:
 
     row = lines[len(lines) // 2]
     spaced = any(map(_readings, row.split())) and not re.search(r"[\t;|]|[^\d ],|,\D", row)
-    best = max("\t;,|" + " " * spaced, key=evenly_split)  # commas and spaces lose a tie
+    best = max("\t;,| " if spaced else "\t;,|", key=evenly_split)  # commas and spaces lose a tie
     if not evenly_split(best):
         return ","
     # A header shows that commas separate columns. It can hold a space and still be one name.

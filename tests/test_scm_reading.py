@@ -22,8 +22,9 @@ SAME = {
     "captions in one row": "Stimulus,Response,,\n,a,b,c\na,3,1,0\nb,0,2,1\nc,2,0,4",
     "from pandas": "response,a,b,c\nstimulus,,,\na,3,1,0\nb,0,2,1\nc,2,0,4",
     "from R's write.table": "a\tb\tc\na\t3\t1\t0\nb\t0\t2\t1\nc\t2\t0\t4",
-    "labels on the right": "c,b,a,stimulus\n0,1,3,a\n1,2,0,b\n4,0,2,c",
-    "no row labels": "a,b,c\n3,1,0\n0,2,1\n2,0,4",
+    "from R, with a title": "Pilot\na,b,c\na,3,1,0\nb,0,2,1\nc,2,0,4",
+    "totals with no name": ",a,b,c,\na,3,1,0,4\nb,0,2,1,3\nc,2,0,4,6\n,5,3,5,13",
+    "no row labels": "Pilot\na,b,c\n3,1,0\n0,2,1\n2,0,4",
     "long": "Study 1\nStimulus,Response,Count\n" + LONG + "Total,,13",
     "long, response first": "n,resp,stim\n" + "".join(f"{n},{r},{s}\n" for s, r, n in CELLS if n),
     "long, other names": "father,son,Freq\n" + LONG,
@@ -68,6 +69,10 @@ def test_bare_numbers(read, text):
     np.testing.assert_array_equal(read(text), np.loadtxt(text.splitlines(), delimiter=","))
 
 
+def test_labels_may_be_the_usual_names_of_columns(read):
+    assert read(",target,choice\ntarget,9,1\nchoice,2,8").to_numpy().tolist() == [[9, 1], [2, 8]]
+
+
 def test_case_counts_where_it_tells_stimuli_apart(read):
     assert read(",o,O\nO,1,8\no,9,2").to_numpy().tolist() == [[8, 1], [2, 9]]
 
@@ -96,12 +101,13 @@ def test_a_stimulus_that_is_never_a_response_is_kept_and_named(read):
     [
         (",a,b,x\na,3,1,0\nb,0,2,1\nc,2,0,4", r"\(rows\): c; .*\(columns\): x"),
         (",a,b,Total\na,3,1,5\nb,0,2,2", "not the sum"),
-        (",a,b\na,3,many\nb,0,2", "row 2, column b: 'many'"),
+        (",a,b\na,3,many\nb,0,2", "row a, column b: 'many'"),
         ("stimulus,response\na,a\nb,\nb,b", "response is missing in row 3"),
         ("id,stimulus,response\n1,a,a\n,b,a\n2,b,b", "id is missing in row 3"),
         ("stimulus,response\na,a\nb,timeout\nb,b\nb,b", "timeout"),
         ("stimulus,response,times\n" + LONG, "count="),
         ("shown,said,times\n" + LONG, "stimulus= and response="),
+        ("3,2,1,stimulus\n0,1,3,1\n1,2,0,2\n4,0,2,3", "down its left"),
         (LONG, "stimulus= and response="),
         ("\n\n", "empty"),
     ],

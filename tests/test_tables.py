@@ -124,7 +124,10 @@ QUALTRICS = 'id,Q1\nResponse ID,How old are you?\n"{""ImportId"":""_id""}","{""I
             "id,x,\nA,no,ill\nB,6,ok",
             {"id": ["A", "B"], "x": ["no", "6"], "column 3": ["ill", "ok"]},
         ),
-        ("x,\nNA,ill\n6,ok", {"x": [NAN, 6], "column 2": ["ill", "ok"]}),
+        ("id,x,\nA,NA,ill\nB,6,ok", {"id": ["A", "B"], "x": [NAN, 6], "column 3": ["ill", "ok"]}),
+        ("Day,2024-01-02\n\nid,x,note\nA,1,ok", {"id": ["A"], "x": [1], "note": ["ok"]}),
+        ("Person,12,\na,b,c\n1,2,3", {"a": [1], "b": [2], "c": [3]}),
+        ("Title,,\n,a,b\n0,x,y", {"column 1": [0], "a": ["x"], "b": ["y"]}),
         ("id,x\nA,\nB,6", {"id": ["A", "B"], "x": [NAN, 6]}),
         ("id,NA,PA\n1,2,3", {"id": [1], "NA": [2], "PA": [3]}),
         ("Title,\nid,group\nA,b", {"id": ["A"], "group": ["b"]}),
@@ -157,6 +160,9 @@ def test_no_row_or_digit_is_lost(saved, content, expected):
         ("Ann,3\nBo,4", "header", {0: (2, 2), 1: (1, 2)}),
         ("Ann,NA\nBo,4", "header", {0: (2, 2), 1: (1, 2)}),
         ("1,absent\n2,4", "header", {0: (2, 2), 1: (1, 2)}),
+        ("x,\nNA,ill\n6,ok", "header", {1: (2, 2), 2: (1, 2)}),
+        ("Ann,3,\nBo,absent,ill\nCy,4,ok", "header", {0: (3, 3), 2: (1, 3)}),
+        ("1,\nabsent,ill\n3,5", "header", {0: (3, 2), 2: (1, 2)}),
         ('a,b\n"1,234",5', "decimal", {".": (1, 2), ",": (1, 2)}),
     ],
 )
@@ -176,7 +182,7 @@ def test_the_decimal_mark_settles_one_column_or_two(saved):
 def test_a_named_encoding_reads_as_typed_or_refuses(saved, name, encoding):
     path = saved(f"name,x\n{name},1\n", encoding)
     assert tables.read(path, encoding=encoding)["name"][0] == name
-    with pytest.raises(ValueError, match="CSV UTF-8"):
+    with pytest.raises(ValueError, match="utf-8"):
         tables.cells(path, encoding="utf-8")
     assert tables.cells(saved(name, "utf-8-sig"), encoding="utf-8") == [[name]]
 

@@ -21,9 +21,8 @@ def table(
     """
     ax, cells = axes_or_new(ax, "Response", "Stimulus"), values.to_numpy(dtype=float)
     limit = limit or float(np.nanmax(np.abs(cells))) or 1.0
-    signed = bool((cells < 0).any())
-    colours = "PuOr" if signed else "Blues"
-    image = ax.imshow(cells, cmap=colours, vmin=-limit * signed, vmax=limit, aspect="auto")
+    colours, lowest = ("PuOr", -limit) if (cells < 0).any() else ("Blues", 0)
+    image = ax.imshow(cells, cmap=colours, vmin=lowest, vmax=limit, aspect="auto")
     ax.set(xlabel="Response", ylabel="Stimulus")
     if len(cells) <= MOST_LABELLED:
         ax.set_xticks(range(len(cells)), map(str, values.columns), parse_math=False)

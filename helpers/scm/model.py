@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from helpers import _inputs
 from helpers._inputs import Floats
-from helpers.scm._labels import square
+from helpers.scm._matrix import square
 from helpers.scm._search import Solution
 from helpers.scm.result import ChoiceFit
 
@@ -34,9 +34,9 @@ def fit(counts: ArrayLike | pd.DataFrame) -> ChoiceFit:
     A DataFrame's columns are matched to its rows by label. The result is `parameters` of the last
     table of `ipf`, found by Newton's method, with NaN for what the table does not identify.
     """
-    values, labels = square(counts)
+    N, labels = square(counts)
     people = getattr(counts, "attrs", {}).get("people")  # `tabulate` leaves their tables there
-    return ChoiceFit(labels, Solution(values), people)
+    return ChoiceFit(labels, Solution(N), people)
 
 
 class ConvergenceWarning(UserWarning):

@@ -3,6 +3,7 @@
 import textwrap
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import combinations
 
 import numpy as np
 import pandas as pd
@@ -11,13 +12,11 @@ from scipy import special
 
 from helpers import _inputs
 from helpers._inputs import Floats, Seed
-from helpers.scm import _bootstrap, _people, _scaling
-from helpers.scm._labels import listed
+from helpers.scm import _bootstrap, _scaling
+from helpers.scm._matrix import listed
 from helpers.scm._search import Solution
 
-SMALLEST_EXPECTED = 5
 MOST_RESAMPLES, MOST_STORED = 1_000_000, 100_000_000
-MOST_PRINTED = 12
 NOT_COUNTS = (
     "counts holds fractions, such as proportions or percentages. They do not say how many trials "
     "there were, on which G², residuals and intervals depend: fit the raw counts"
@@ -29,34 +28,34 @@ class ChoiceFit:
     """The similarity choice model for one table. What is NaN is explained in `unidentified`."""
 
     labels: pd.Index
-    _solution: Solution  # the same fit on plain arrays, to which this class adds the labels
-    _people: str | None  # each person's table, as `_people.attach` wrote it
+    _fit: Solution
+    _people: str | None  # from `_bootstrap.people_as_text`
 
     @property
     def counts(self) -> pd.DataFrame:
-        """The table that was fitted."""
-        return self._table(self._solution.counts.copy())
+        """N, the table that was fitted."""
+        return self._table(self._fit.N)
 
     @property
     def expected(self) -> pd.DataFrame:
-        """The fitted counts."""
-        return self._table(self._solution.expected.copy())
+        """M, the fitted counts."""
+        return self._table(self._fit.M)
 
     @property
     def similarity(self) -> pd.DataFrame:
         """η: symmetric, 1 on the diagonal, and 0 for a pair that was never confused."""
-        return self._table(self._solution.similarity())
+        return self._table(self._fit.eta())
 
     @property
     def bias(self) -> pd.Series:
         """β, which sums to 1. If any is not identified all are NaN: see `bias_by_group`."""
-        return pd.Series(self._solution.bias(), self.labels, name="bias", copy=False)
+        return pd.Series(self._fit.beta(), self.labels, name="bias")
 
     @property
     def bias_by_group(self) -> pd.DataFrame:
         """Each response's group, and its share of the bias among those that can be compared."""
-        group = pd.factorize(self._solution.group)[0] + 1
-        return pd.DataFrame({"group": group, "bias": self._solution.bias_in_group()}, self.labels)
+        group = pd.factorize(self._fit.group)[0] + 1
+        return pd.DataFrame({"group": group, "bias": self._fit.beta(in_groups=True)}, self.labels)
 
     @property
     def g2(self) -> float:
@@ -65,8 +64,9 @@ class ChoiceFit:
 
     @property
     def df(self) -> int:
-        """The degrees of freedom of G². Pairs that were never confused add none."""
-        return self._solution.df
+        """The degrees of freedom of G²: the pairs confused within groups, less the free biases."""
+        pairs = np.triu(self._fit.confused & self._fit.linked).sum()
+        return int(pairs) - (len(self.labels) - len(set(self._fit.group)))
 
     @cached_property
     def p_value(self) -> float:
@@ -75,10 +75,9 @@ class ChoiceFit:
 
     @property
     def residuals(self) -> pd.DataFrame:
-        """Pearson residuals, (observed - expected) / √expected, and 0 where both are 0."""
-        solution = self._counted()
-        spread = np.sqrt(np.where(solution.expected > 0, solution.expected, 1))
-        return self._table((solution.counts - solution.expected) / spread)
+        """Pearson residuals, (N - M) / √M, and 0 where both are 0."""
+        N, M = self._counted().N, self._fit.M
+        return self._table((N - M) / np.sqrt(np.where(M > 0, M, 1)))
 
     def test(self, resamples: int = 1999, rng: Seed = None) -> "FitTest":
         """The test of fit: by χ², or by bootstrap if a tested cell expects fewer than 5."""
@@ -86,62 +85,61 @@ class ChoiceFit:
         rng, g2, df = _inputs.generator(rng), self.g2, self.df
         if not self._is_sparse():
             return FitTest(g2, df, float(special.chdtrc(df, g2)) if df else np.nan, np.empty(0))
-        simulated = _bootstrap.g2_draws(self._solution, resamples, rng)
+        simulated = _bootstrap.g2_draws(self._fit, resamples, rng)
         as_large = np.sum(simulated >= g2 - 1e-6)  # small tables tie, up to rounding
         return FitTest(g2, df, float(as_large + 1) / (resamples + 1), simulated)
 
     def intervals(self, resamples: int = 1000, rng: Seed = None) -> "ChoiceIntervals":
         """95% bootstrap intervals: over people if `tabulate` or `read` found any, else trials."""
-        fit, rng = self._counted(), _inputs.generator(rng)
-        most = MOST_STORED // (len(self.labels) + int(fit.confused.sum()) // 2)
-        resamples = _inputs.count(resamples, "resamples", 99, min(most, MOST_RESAMPLES))
-        people = _people.tables(self._people, fit.counts, self.labels) if self._people else None
-        betas, etas = _bootstrap.parameter_draws(fit, people, resamples, rng)
-
-        bias, similarity = self._estimates()
-        i, j = np.triu_indices(len(self.labels), 1)
-        bias[["low95", "high95"]] = _bootstrap.limits(betas, ceiling=1).T
-        similarity[["low95", "high95"]] = _bootstrap.similarity_limits(fit, etas)[:, i, j].T
-        for table in (bias, similarity):
-            table.loc[table["estimate"].isna()] = np.nan  # what is not identified has no limits
+        fit, n = self._counted(), len(self.labels)
+        most = min(MOST_STORED // (n + int(fit.confused.sum()) // 2), MOST_RESAMPLES)
+        resamples = _inputs.count(resamples, "resamples", 99, most)
+        people = (
+            _bootstrap.people_tables(self._people, fit.N, self.labels) if self._people else None
+        )
+        beta, eta = _bootstrap.parameter_draws(fit, people, resamples, _inputs.generator(rng))
+        low, high = _bootstrap.limits(fit, beta, eta)
+        table = self.summary().assign(low95=low, high95=high)
+        bias = table[:n].set_axis(self.labels)
+        similarity = table[n:].set_axis(pd.MultiIndex.from_tuples(combinations(self.labels, 2)))
         count = None if people is None else people.shape[0]
-        return ChoiceIntervals(bias, similarity, count, fit, betas, etas)
+        return ChoiceIntervals(bias, similarity, count, table, fit, beta, eta)
 
     def summary(self) -> pd.DataFrame:
         """A row for each bias and each pair's similarity. `intervals` adds their limits."""
-        return _stacked(*self._estimates())
+        names = [f"bias[{r}]" for r in self.labels]
+        names += [f"similarity[{s}, {r}]" for s, r in combinations(self.labels, 2)]
+        eta = self._fit.eta()[np.triu_indices(len(self.labels), 1)]
+        return pd.DataFrame({"estimate": np.r_[self._fit.beta(), eta]}, names)
 
     def map(self, dimensions: int = 2) -> pd.DataFrame:
         """Places for the stimuli, about -log η apart. Often confused pairs count for most.
 
         An empty cell would put a pair infinitely far apart, so here it gets half a confusion.
         """
-        counts = self._solution.counts
-        dimensions = _inputs.count(dimensions, "dimensions", at_most=len(counts))
-        if len(never_right := self.labels[np.diag(counts) == 0]):
+        N = self._fit.N
+        dimensions = _inputs.count(dimensions, "dimensions", at_most=len(N))
+        if len(never_right := self.labels[np.diag(N) == 0]):
             raise ValueError(f"counts has no correct answer for {listed(never_right)}, so no map")
-        half = (counts[counts > 0].min() if self._is_fractional() else 1) / 2
-        filled = np.where(counts > 0, counts, half)
-        distances = -np.log(np.minimum(Solution(filled).similarity(), 1))
-        doubt = 1 / (4 * np.diag(filled))
-        variances = 1 / (filled + filled.T) + doubt + doubt[:, None]  # of log η, roughly
+        N = np.where(N > 0, N, N[N > 0].min() / 2 if self._is_fractional() else 0.5)
+        distances = -np.log(np.minimum(Solution(N).eta(), 1))
+        variances = 1 / (N + N.T) + np.add.outer(1 / np.diag(N), 1 / np.diag(N)) / 4  # roughly
         places = _scaling.places(distances, 1 / variances, dimensions)
         return pd.DataFrame(places, self.labels, [f"dimension {i + 1}" for i in range(dimensions)])
 
     @property
     def unidentified(self) -> list[str]:
         """A sentence for each kind of thing that this table cannot estimate."""
-        counts, group, labels = self._solution.counts, self._solution.group, self.labels
-        shown, correct = counts.any(axis=1), np.diag(counts) > 0
-        reasons = {"no trials in the row": ~shown, "never named correctly": shown & ~correct}
-        notes = [
-            f"Bias and similarities of {listed(labels[which])}: {reason}."
-            for reason, which in reasons.items()
-            if which.any()
-        ]
-        one_way = self._solution.one_way & (counts > 0) & np.outer(correct, correct)
-        if one_way.any():
-            pairs = listed(f"{labels[i]} → {labels[j]}" for i, j in np.argwhere(one_way))
+        N, group, labels = self._fit.N, self._fit.group, self.labels
+        shown, correct, notes = N.any(axis=1), np.diag(N) > 0, []
+        for which, why in (
+            (~shown, "no trials in the row"),
+            (shown & ~correct, "never named correctly"),
+        ):
+            if which.any():
+                notes.append(f"Bias and similarities of {listed(labels[which])}: {why}.")
+        if len(one_way := np.argwhere((N > 0) & ~self._fit.linked & np.outer(correct, correct))):
+            pairs = listed(f"{labels[i]} → {labels[j]}" for i, j in one_way)
             notes.append(f"Similarity of {pairs}: no chain of confusions leads back.")
         if len(groups := pd.unique(group[correct])) > 1:
             members = listed(f"{{{listed(labels[correct & (group == g)])}}}" for g in groups)
@@ -149,48 +147,37 @@ class ChoiceFit:
         return notes
 
     def __repr__(self) -> str:
-        lines = [f"Similarity choice model for {len(self.labels)} stimuli", *self._about_the_test()]
-        lines += [f"Not identified. {note}" for note in self.unidentified]
-        table, fits = self.bias.to_frame(), len(self.labels) <= MOST_PRINTED
-        if self.unidentified:
-            table = self.bias_by_group.rename(columns={"bias": "bias in group"})
-        table = pd.concat([table, self.similarity], axis=1) if fits else table
-        lines.append("Biases, then similarities:" if fits else "Biases (see also .similarity):")
-        return "\n".join([*(textwrap.fill(line, 100) for line in lines), _printed(table)])
-
-    def _about_the_test(self) -> list[str]:
+        lines = [f"Similarity choice model for {len(self.labels)} stimuli"]
         if self._is_fractional():
-            return [f"No test of fit: {NOT_COUNTS}."]
-        trials = self._solution.counts.sum(axis=1)
-        if self._is_sparse():
-            lines = [f"G² = {self.g2:.3f} on {self.df} df. Sparse table: .p_value bootstraps it."]
+            lines.append(f"No test of fit: {NOT_COUNTS}.")
+        elif self._is_sparse():
+            lines.append(
+                f"G² = {self.g2:.3f} on {self.df} df. Sparse table: .p_value bootstraps it."
+            )
         else:
-            lines = [repr(self.test())]
-        if (np.abs(trials - 100) <= 2).all():
+            lines.append(repr(self.test()))
+        if np.allclose(self._fit.N.sum(axis=1), 100, atol=2):
             lines.append("Each row sums to about 100. If these are percentages, G² does not apply.")
-        return lines
-
-    def _estimates(self) -> tuple[pd.DataFrame, pd.DataFrame]:
-        i, j = np.triu_indices(len(self.labels), 1)
-        pairs = pd.MultiIndex.from_arrays([self.labels[i], self.labels[j]])
-        similarity = pd.DataFrame({"estimate": self._solution.similarity()[i, j]}, pairs)
-        return self.bias.to_frame("estimate"), similarity
+        lines += [f"Not identified. {note}" for note in self.unidentified]
+        in_groups = self.bias_by_group.rename(columns={"bias": "bias in group"})
+        table = pd.concat([in_groups if self.unidentified else self.bias, self.similarity], axis=1)
+        wrapped = "\n".join(textwrap.fill(line, 100) for line in lines)
+        return f"{wrapped}\nBiases, then similarities:\n{_printed(table)}"
 
     def _is_sparse(self) -> bool:
-        expected = self._solution.expected[self._solution.tested]
-        return self.df > 0 and expected.min() < SMALLEST_EXPECTED
+        return self.df > 0 and self._fit.M[self._fit.confused & self._fit.linked].min() < 5
 
     def _is_fractional(self) -> bool:
-        return bool((self._solution.counts != np.rint(self._solution.counts)).any())
+        return not np.array_equal(self._fit.N, np.rint(self._fit.N))
 
     def _counted(self) -> Solution:
         """The solution, for uses that need the number of trials."""
         if self._is_fractional():
             raise ValueError(NOT_COUNTS)
-        return self._solution
+        return self._fit
 
     def _table(self, values: Floats) -> pd.DataFrame:
-        return pd.DataFrame(values, self.labels, self.labels, copy=False)
+        return pd.DataFrame(values, self.labels, self.labels, copy=True)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -222,28 +209,26 @@ class ChoiceIntervals:
     """One row for each pair."""
     people: int | None
     """How many people were resampled. None if trials were."""
+    _summary: pd.DataFrame
     _fit: Solution
-    _biases: Floats
-    _similarities: Floats  # of the pairs that were ever confused
+    _beta: Floats
+    _eta: Floats  # of the pairs that were ever confused
 
     @property
     def draws(self) -> xr.Dataset:
         """Each resample's `bias` by response, and `similarity` by stimulus and response."""
-        fit, count, labels = self._fit, len(self._biases), self.bias.index
-        _inputs.count(count, "for draws, resamples", at_most=MOST_STORED // fit.counts.size)
-        i, j = np.nonzero(np.triu(fit.confused))
-        eta = np.tile(np.eye(len(labels)), (count, 1, 1))
-        eta[:, i, j] = eta[:, j, i] = self._similarities
-        eta[:, np.isnan(fit.similarity())] = np.nan
-        beta = np.where(np.isnan(fit.bias()), np.nan, self._biases)
-        bias = ("chain", "draw", "response"), beta[None]
-        similarity = ("chain", "draw", "stimulus", "response"), eta[None]
-        coords = {"stimulus": labels, "response": labels}
-        return xr.Dataset({"bias": bias, "similarity": similarity}, coords)
+        _inputs.count(len(self._eta), "for draws, resamples", 1, MOST_STORED // self._fit.N.size)
+        i, j = np.nonzero(np.triu(self._fit.confused))
+        eta = np.tile(self._fit.eta(), (1, len(self._eta), 1, 1))
+        eta[0][:, i, j] = eta[0][:, j, i] = self._eta
+        bias = ("chain", "draw", "response"), self._beta[None]
+        similarity = ("chain", "draw", "stimulus", "response"), eta
+        labels = {"stimulus": self.bias.index, "response": self.bias.index}
+        return xr.Dataset({"bias": bias, "similarity": similarity}, labels)
 
     def summary(self) -> pd.DataFrame:
         """Both tables as one."""
-        return _stacked(self.bias, self.similarity)
+        return self._summary.copy()
 
     def __repr__(self) -> str:
         trials = "independent trials. If the table pools people, see scm.tabulate's person="
@@ -252,11 +237,5 @@ class ChoiceIntervals:
         return f"{method}\nBias\n{_printed(self.bias)}\nSimilarity\n{_printed(self.similarity)}"
 
 
-def _stacked(bias: pd.DataFrame, similarity: pd.DataFrame) -> pd.DataFrame:
-    names = [f"bias[{r}]" for r in bias.index]
-    names += [f"similarity[{s}, {r}]" for s, r in similarity.index]
-    return pd.concat([bias, similarity], ignore_index=True).set_axis(names)
-
-
 def _printed(table: pd.DataFrame) -> str:
-    return table.to_string(float_format="{:.3f}".format, na_rep="-", max_rows=30)
+    return table.to_string(float_format="{:.3f}".format, na_rep="-", max_rows=30, max_cols=14)
