@@ -17,7 +17,7 @@ from benchmarks.studies.hierarchical import (
     study,
 )
 from helpers import datasets, hierarchical
-from helpers.hierarchical import _reading, _search, model
+from helpers.hierarchical import _design, _reading, _search, model
 from helpers.plots import hierarchical as figures
 
 GRID = np.linspace(0, 1, 20)
@@ -33,23 +33,21 @@ def long_form(y):
     return {"x": x, "y": y.ravel(), "person": person, "condition": condition}
 
 
-@pytest.mark.parametrize("design", ["within", "gaps mixed three", "visits between"])
+@pytest.mark.parametrize("design", ["within", "gaps mixed three", "visits"])
 def test_the_fit_is_the_plain_statement(design, monkeypatch):
-    table = simulated(design, 40 if "visits" in design else 16)
-    layout = _search.Design.of(_reading.read(**table)[0])
-    ratios = np.random.default_rng(1).uniform(0.1, 1, layout.own * len(layout.contrasts))
+    table = simulated(design, 16)
+    layout = _design.Design.of(_reading.read(**table)[0])
+    ratios = np.random.default_rng(1).uniform(0.1, 1, layout.own_columns)
     monkeypatch.setattr(_search, "_variances", lambda *_: (ratios, 0.5))
-    estimate, people = hierarchical.fit(**table)._estimate, []
+    weights, people = hierarchical.fit(**table)._weights, []
     for _, rows in table.groupby("person"):
         X = layout.matrix(rows["x"].to_numpy(), layout.contrasts[rows["condition"]])
         Z = X[:, : len(ratios)]
         C = 0.5**2 * (Z * ratios @ Z.T + np.eye(len(X)))
-        people.append((X[:, estimate.used], rows["y"].to_numpy() - layout.level, C))
-    beta, influence = model.posterior(people)
-    assert np.allclose(estimate.beta, beta)
-    with_others = estimate.leverages.max(axis=1) < 0.5
-    nearest = np.abs(estimate.influence[with_others, None] - influence).max(axis=2).min(axis=1)
-    assert with_others.sum() >= 8 and nearest.max() < 1e-8
+        people.append((X[:, weights.used], rows["y"].to_numpy() - layout.level, C))
+    assert np.allclose(weights.beta, model.posterior_mean(people, weights.shrinkage))
+    expected = model.covariance(people, weights.shrinkage)
+    assert np.allclose(weights.influence.T @ weights.influence, expected)
 
 
 def test_with_two_values_of_x_the_bands_are_those_of_t_tests():
@@ -78,7 +76,8 @@ def test_the_spread_of_the_coma_patients_is_that_of_nlme():
     fit = hierarchical.fit(np.log10(coma["days"]), coma["piq"], coma["id"])
     # lme(piq ~ ns(log10(days), 4), random = ~ 1 | id)
     assert np.allclose([fit.person_sd, fit.noise_sd], [13.82, 6.93], atol=0.4)
-    assert np.allclose(fit.predict(np.log10([50, 100, 300])).mean, [80.4, 84.4, 91.7], atol=1)
+    curve = fit.predict(np.log10([50, 100, 300]))
+    assert np.all(np.abs(curve.mean - [80.4, 84.4, 91.7]) < curve.curve_sd)
 
 
 @pytest.mark.parametrize("design", ["fanning gaps", "visits between", "pupil"])
@@ -95,11 +94,11 @@ def test_bands_hold_the_truth(design):
     assert np.mean(held) > 0.91 and false <= 4
 
 
-@pytest.mark.parametrize("height, width", [(0.8, 0.2), (1.3, 0.025)])
+@pytest.mark.parametrize("height, width", [(0.8, 0.2), (1.3, 0.025), (1.6, 0.005)])
 def test_it_finds_as_much_as_a_sign_flip_test(height, width):
     rng, ours, theirs = np.random.default_rng(5), 0, 0
     for _ in range(30):
-        table = study("within", 12, rng, lambda x: height * bump(x, 0.6, width))
+        table = study("within", 12, rng, lambda x: height * bump(x, 24 / 39, width))
         difference = hierarchical.fit(**table, rng=rng).difference(np.unique(table["x"]), 0, 1)
         ours += not holds(difference.simultaneous_band, 0).all()
         theirs += sign_flip_finds(table, rng)

@@ -8,7 +8,7 @@ import pandas as pd
 from benchmarks import harness
 from helpers import datasets, hierarchical
 
-STUDIES, PEER_STUDIES = 300, 20
+STUDIES, PEER_STUDIES = 600, 20
 DESIGNS = [
     ("within", 8),
     ("within fanning", 8),
@@ -30,11 +30,14 @@ EFFECTS = [  # the design, the people, and a bump's height and width
     ("pupil", 10, 0.75, 0.2),
     ("pupil", 10, 1.5, 0.02),
     ("within", 20, 1.0, 0.01),
+    ("within white", 8, 1.2, 0.01),
+    ("within white", 40, 0.4, 0.025),
+    ("within white", 40, 0.4, 0.01),
 ]
 COVERAGE = f"""## Many people
 
 `hierarchical.fit` on {STUDIES} simulated studies a row, with no true difference. A rate of 5% is
-then known to within 2 or 3 points. The mean curve is a sine with a narrow peak, at 40 points.
+then known to within 2 points. The mean curve is a sine with a narrow peak, at 40 points.
 People's own curves have SD 1, those of a person in one condition 0.5, and the noise 0.5.
 
 - *Fanning* people all start alike and differ ever more. *Unlike* groups differ twofold in SD.
@@ -46,7 +49,8 @@ The figures are percentages: of points that the band holds, and of studies in wh
 simultaneous band holds the whole mean curve, or shows a false difference."""
 POWER = """Power is the percentage of studies that find a bump added to one condition. The peer is a
 paired t test at each point, corrected by the largest |t| under sign flips. A bump of width (SD)
-0.01 touches only one of the 40 points."""
+0.01 touches only one of the 40 points. In a *white* design, only
+noise parts a person's conditions."""
 PEER = f"""mgcv's `bam(discrete = TRUE)` with `s(x, person, bs = "fs", m = 1)`, and then with such a
 smooth for each person in each condition as well, on {PEER_STUDIES} null studies of 8 people. Its
 simultaneous band is simulated from the fit's covariance."""
@@ -172,7 +176,7 @@ def study(design, people, rng, effect=np.zeros_like, points=40):
     own, tables = own_curves(x, rng, fanning), []
     for condition in range(conditions):
         truth = mean_curve(x) + (condition == 0) * effect(x)
-        curves = own + 0.5 * own_curves(x, rng, fanning)
+        curves = own.copy() if "white" in design else own + 0.5 * own_curves(x, rng, fanning)
         if "unlike" in design and condition == 0:
             curves *= 2
         person = np.repeat(np.arange(people), x.shape[1])

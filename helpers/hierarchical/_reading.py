@@ -5,10 +5,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
+from scipy.sparse.csgraph import connected_components
 
 from helpers import _inputs
 
 FEWEST_PEOPLE, FEWEST_IN_A_CONDITION, MOST_CONDITIONS = 6, 4, 12
+MOST_BATCHES = 200
 
 
 def read(
@@ -44,7 +46,17 @@ def read(
             raise ValueError(
                 f"{'x' if seen.x == 1 else 'y'} never varies{where}: there is no curve"
             )
+    # Hundreds of people are dealt into batches, which are as independent as people are.
+    first_condition = data.groupby("person")["condition"].min()
+    rank = first_condition.argsort(kind="stable").argsort().to_numpy()[data["person"]]
+    data["batch"] = rank % MOST_BATCHES
     return data, labels
+
+
+def independent_groups(data: pd.DataFrame) -> np.ndarray:
+    """Each batch's group. Two conditions are in one group if somebody took part in both."""
+    took_part = data.groupby(["batch", "condition"]).size().unstack(fill_value=0).to_numpy()
+    return connected_components(took_part.T @ took_part)[1][took_part.argmax(axis=1)]
 
 
 def _numbered(values: ArrayLike, name: str) -> tuple[Any, list[Any]]:

@@ -13,9 +13,12 @@ from scipy.special import chdtri, stdtrit
 from helpers import _inputs, _residuals
 from helpers._inputs import Floats, Seed
 from helpers.bases import MOST_CELLS
-from helpers.hierarchical._search import Design, Estimate, thinned
+from helpers.hierarchical._bands import Spread
+from helpers.hierarchical._design import Design, thinned
+from helpers.hierarchical._search import ROWS_AT_ONCE, Weights
 
-SIMULATIONS, GRID = 5_000, 200
+GRID = 200
+NEIGHBOURHOOD = 0.03  # of the range of x
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -54,7 +57,7 @@ class HierarchicalFit:
     """How far an observation typically lies from the person's own curve."""
     _data: pd.DataFrame
     _design: Design
-    _estimate: Estimate
+    _weights: Weights
     _seed: int
 
     def predict(self, x: ArrayLike, condition: Any = None) -> MeanCurve:
@@ -72,7 +75,7 @@ class HierarchicalFit:
         x, rng, mix = _inputs.vector(x, "x"), _inputs.generator(rng), self._mix(condition)
         size = _inputs.count(size, "size", at_most=MOST_CELLS // max(len(x), GRID))
         (mean, spread), grid = self._at(x, mix), thinned(x, GRID)
-        df = np.interp(x, grid, self._estimate.df(self._matrix(grid, mix)))
+        df = np.interp(x, grid, Spread(self._weights, self._matrix(grid, mix)).df)
         normal = rng.standard_normal((size, len(spread))) @ spread
         return mean + normal * np.sqrt(df / chdtri(df, rng.random((size, 1))))
 
@@ -80,9 +83,9 @@ class HierarchicalFit:
     def residuals(self) -> Floats:
         """Each y minus the population's curve in its condition, in the order of the rows."""
         residuals = self._data["y"].to_numpy() - self._design.level
-        for _, rows in self._data.groupby(["condition", self._data.index // 50_000]):
+        for _, rows in self._data.groupby(["condition", self._data.index // ROWS_AT_ONCE]):
             mix = np.eye(len(self.conditions))[rows["condition"].iloc[0]]
-            residuals[rows.index] -= self._matrix(rows["x"].to_numpy(), mix) @ self._estimate.beta
+            residuals[rows.index] -= self._matrix(rows["x"].to_numpy(), mix) @ self._weights.beta
         return residuals
 
     def summary(self) -> pd.DataFrame:
@@ -97,7 +100,7 @@ class HierarchicalFit:
 
     def __repr__(self) -> str:
         x, y = self._data["x"].to_numpy(), self._data["y"].to_numpy()
-        pairs, waves = list(itertools.combinations(self.conditions, 2)), len(self._design.roughness)
+        pairs = list(itertools.combinations(self.conditions, 2))
         lines = [
             f"Mean curve of {self._data['person'].nunique():,} people, from {len(y):,} rows",
             f"People stray from it with SD {self.person_sd:.3g}; noise SD {self.noise_sd:.3g}",
@@ -105,14 +108,15 @@ class HierarchicalFit:
         if pairs:
             also = f", widened for {len(pairs)} comparisons" if len(pairs) > 1 else ""
             lines.append(f"By the 95% simultaneous band{also}:")
-        lines += [self._finding(thinned(x, GRID), a, b, 0.05 / len(pairs)) for a, b in pairs]
-        if self._estimate.used[-len(self.conditions) :].any() and len(np.unique(x)) > waves >= 25:
+        lines += [self._finding(thinned(x, GRID), a, b, len(pairs)) for a, b in pairs]
+        is_full = self._weights.used[-len(self.conditions) :].any()
+        if is_full and len(np.unique(x)) > len(self._design.frequencies) >= 50:
             lines.append("Note: the curve may have finer detail than the fit. Try a part of x.")
         wrapped = (textwrap.fill(line, 88, subsequent_indent="    ") for line in lines)
         return "\n".join(wrapped) + _residuals.notes(x[:, None], y, np.zeros(len(y)))
 
-    def _finding(self, x: Floats, a: Any, b: Any, alpha: float) -> str:
-        low, high = self._curve(x, self._mix(a) - self._mix(b), alpha).simultaneous_band
+    def _finding(self, x: Floats, a: Any, b: Any, comparisons: int) -> str:
+        low, high = self._curve(x, self._mix(a) - self._mix(b), comparisons).simultaneous_band
         found = []
         for word, clear in [("above", low > 0), ("below", high < 0)]:
             runs = np.flatnonzero(np.diff(clear, prepend=False, append=False)).reshape(-1, 2)
@@ -132,40 +136,27 @@ class HierarchicalFit:
         return np.eye(len(self.conditions))[self.conditions.index(condition)]
 
     def _matrix(self, x: Floats, mix: Floats) -> Floats:
-        return self._design.matrix(x, mix @ self._design.contrasts)[:, self._estimate.used]
+        return self._design.matrix(x, mix @ self._design.contrasts)[:, self._weights.used]
 
     def _at(self, x: Floats, mix: Floats) -> tuple[Floats, Floats]:
         """The curve, and rows whose squares sum to its variance: the people's, and one for gaps."""
-        X, fit = self._matrix(x, mix), self._estimate
+        X, (beta, influence, *_) = self._matrix(x, mix), self._weights
         unseen = np.zeros(len(x))  # away from the data the slope is a random walk, as in a spline
         for condition in np.flatnonzero(mix):
             seen = np.unique(self._data["x"][self._data["condition"] == condition])
             nearest = seen[np.searchsorted((seen[1:] + seen[:-1]) / 2, x)]
-            unseen += mix[condition] ** 2 * np.abs(x - nearest) ** 3 / 3 * fit.bending
-        mean = X @ fit.beta + self._design.level * mix.sum()
-        return mean, np.vstack([fit.influence @ X.T, np.sqrt(unseen)])
+            unseen += mix[condition] ** 2 * np.abs(x - nearest) ** 3 / 3 * self._weights.bending
+        mean = X @ beta + self._design.level * mix.sum()
+        return mean, np.vstack([influence @ X.T, np.sqrt(unseen)])
 
-    def _curve(self, x: Floats, mix: Floats, alpha: float = 0.05) -> MeanCurve:
-        parts = (self._at(part, mix) for part in np.array_split(x, 1 + len(x) // 20_000))
+    def _curve(self, x: Floats, mix: Floats, comparisons: int = 1) -> MeanCurve:
+        parts = (self._at(part, mix) for part in np.array_split(x, 1 + len(x) // ROWS_AT_ONCE))
         mean, sd = np.hstack([(mean, np.linalg.norm(spread, axis=0)) for mean, spread in parts])
-        grid = np.union1d(thinned(self._data["x"].to_numpy(), GRID), thinned(x, GRID))
-        df = self._estimate.df(self._matrix(grid, mix))
-        limits = stdtrit(df, 0.975), _largest_t(self._at(grid, mix)[1], df, alpha, self._seed)
-        each, whole = (sd * np.interp(x, grid, limit) for limit in np.maximum.accumulate(limits))
+        knots = self._design.waves.x
+        grid = np.union1d(knots, thinned(x, GRID))
+        neighbours = np.exp(-0.5 * ((grid[:, None] - grid) / (NEIGHBOURHOOD * np.ptp(knots))) ** 2)
+        spread = Spread(self._weights, self._matrix(grid, mix))
+        each = stdtrit(spread.df, 0.975)
+        whole = np.maximum(spread.simultaneous_limit(neighbours, comparisons, self._seed), each)
+        each, whole = (sd * np.interp(x, grid, limit) for limit in (each, whole))
         return MeanCurve(x, mean, sd, (mean - each, mean + each), (mean - whole, mean + whole))
-
-
-def _largest_t(spread: Floats, df: Floats, alpha: float, seed: int) -> Floats:
-    """Limits on |t| at each x, of which some is passed in a share `alpha` of simulated studies."""
-    window, unit = df.round().astype(int), spread / (np.linalg.norm(spread, axis=0) + 1e-300)
-    normal = np.random.default_rng(seed).standard_normal((SIMULATIONS + window.max(), len(spread)))
-    squares, largest = (unit.T @ normal.T) ** 2 + 1e-9, np.zeros(SIMULATIONS)
-    for row, width in zip(squares, window):  # t² / df: one square over the next df squares
-        running = np.cumsum(row)
-        ratio = row[:SIMULATIONS] / (running[width : width + SIMULATIONS] - running[:SIMULATIONS])
-        largest = np.maximum(largest, (width - 0.5) * np.log1p(ratio))  # t², on a normal's scale
-    # The fuller the few directions that a few people's curves can span, the more chances to err
-    # they hide. The factor of 2 comes from simulations with 6 to 20 people.
-    directions, people = len(df) ** 2 / max(np.sum((unit @ unit.T) ** 2), len(df)), len(spread) - 1
-    alpha *= 1 - 2 * min(directions / (people - 1), 1) / people
-    return np.sqrt(df * np.expm1(np.quantile(largest, 1 - alpha) / (df - 0.5)))
