@@ -260,7 +260,10 @@ def _worksheet(path: str | Path, sheet: str | None) -> list[list]:
         for page in book.worksheets:
             if page.title == sheet or (sheet is None and page.sheet_state == "visible"):
                 page.reset_dimensions()  # some programs state them wrongly
-                rows = [["" if cell is None else cell for cell in row] for row in page.values]
+                rows = []
+                for row in page.values:
+                    rows.append(["" if cell is None else cell for cell in row])
+                    _limit(len(rows) * len(row), MOST_CELLS, "cells")
                 if any(cell != "" for row in rows for cell in row):
                     used[page.title] = rows
     except (KeyError, OSError, SyntaxError, zipfile.BadZipFile):

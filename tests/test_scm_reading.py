@@ -108,6 +108,7 @@ def test_a_stimulus_that_is_never_a_response_is_kept_and_named(read):
         ("stimulus,response,times\n" + LONG, "count="),
         ("shown,said,times\n" + LONG, "stimulus= and response="),
         ("3,2,1,stimulus\n0,1,3,1\n1,2,0,2\n4,0,2,3", "down its left"),
+        (",a,b,c\n1,3,1,0\n2,0,2,1\n3,2,0,4\n4,1,1,1", "not the sum"),
         (LONG, "stimulus= and response="),
         ("\n\n", "empty"),
     ],

@@ -69,9 +69,8 @@ def _positions(rows: pd.Index, columns: pd.Index) -> np.ndarray:
     """For each row, the position of the column with its label."""
     if rows.is_unique and rows.equals(columns):
         return np.arange(len(rows))
-    stimuli, responses = map(
-        pd.Index, match_case([*map(spelling, rows)], [*map(spelling, columns)])
-    )
+    spelt = match_case([spelling(row) for row in rows], [spelling(column) for column in columns])
+    stimuli, responses = map(pd.Index, spelt)
     if repeated := [*stimuli[stimuli.duplicated()], *responses[responses.duplicated()]]:
         raise ValueError(f"counts repeats the label {listed(repeated)}")
     if set(stimuli) != set(responses):
@@ -87,9 +86,9 @@ def _without_totals(N: Floats, labels: pd.Index, kind: str) -> tuple[Floats, pd.
     """Drop a first or last row that is called a total or has no name, once it is seen to be one."""
     for at in (-1, 0):
         if len(labels) > 2 and TOTAL.fullmatch(name := spelling(labels[at])):
-            rest, rounding = np.delete(N, at, axis=0), 0.02 if (N % 1).any() else 0
+            rest, rtol = np.delete(N, at, axis=0), 0.02 if (N % 1).any() else 0  # for rounding
             given = N[at] != 0  # a total that was left blank, as the corner often is, arrives as 0
-            if given.any() and np.allclose(rest.sum(axis=0)[given], N[at, given], rounding, 0):
+            if given.any() and np.allclose(rest.sum(axis=0)[given], N[at, given], rtol, atol=0):
                 return rest, labels.delete(at)
             if name.casefold() not in ("all", "sum", "σ"):  # these could be stimuli
                 raise ValueError(f"the {kind} {name!r} of counts is not the sum of the others")

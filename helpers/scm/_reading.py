@@ -42,11 +42,10 @@ def read(
     if full and len(full) == len(lines[full[0] - 1]) == width - 1:
         lines[full[0] - 1].insert(0, "")  # R writes no corner cell
     grid = tables.grid(lines)
-    start = grid.head(2 * grid.shape[1] + 200)  # all of a wide table
+    start = grid.head(2 * grid.shape[1] + 100)  # any titles, and all of a wide table
     # A long table's header is the row that names the most of stimulus, response and count.
-    top = grid.head(100).map(_plain)
     names = [{*usual, _plain(options.get(role) or role)} for role, usual in USUAL_NAMES.items()]
-    named = np.sum([top.isin(each).any(axis=1) for each in names], axis=0)
+    named = np.sum([start.head(100).map(_plain).isin(each).any(axis=1) for each in names], axis=0)
     wide = _wide(start)
     if wide is None and named.max() < 2:
         wide = _bare(start)
@@ -78,6 +77,7 @@ def tabulate(
     if not isinstance(rows, pd.DataFrame):
         raise ValueError(f"rows must be a DataFrame, not {type(rows).__name__}")
     rows = rows.astype(object).where(rows.notna(), "").map(spelling).rename(columns=spelling)
+    rows = rows.loc[:, rows.ne("").any() | (rows.columns != "")]
     names = _roles(rows, {"stimulus": stimulus, "response": response, "count": count})
     for name, value in (where or {}).items():
         column = rows[_column(rows, "where", name)]
@@ -129,7 +129,9 @@ def _bare(grid: pd.DataFrame) -> pd.DataFrame | None:
     """A square of numbers with no labels, or with the responses' alone, if it is that."""
     values = tables.numbers(grid.replace("", "0").to_numpy().ravel(), ".").reshape(grid.shape)
     is_numbers, size = ~np.isnan(values).any(axis=1), grid.shape[1]
-    table = grid.iloc[np.argmax(is_numbers | grid.ne("").all(axis=1)) :]  # below any titles
+    table = grid.iloc[
+        np.argmax(is_numbers | (grid.ne("").mean(axis=1) > 0.5)) :
+    ]  # below any titles
     if len(table) not in (size, size + 1) or not is_numbers[-size:].all():
         return None
     labels = table.iloc[0] if len(table) > size else np.arange(1, size + 1)
@@ -147,9 +149,7 @@ def _roles(rows: pd.DataFrame, named: dict[str, str | None]) -> dict[str, str]:
         if matches:
             found[role] = matches[0]
     missing = [role for role in ("stimulus", "response") if role not in found]
-    rest = [
-        name for name in rows if name not in found.values() and (name or rows[name].any(axis=None))
-    ]
+    rest = [name for name in rows if name not in found.values()]
     if missing and not (found and len(rest) == len(set(rest)) == len(missing)):
         raise ValueError(
             "found neither a wide table, with the same labels along its top and down its left, "
@@ -165,7 +165,7 @@ def _cells(rows: pd.DataFrame, names: dict[str, str], decimal: str | None) -> pd
     """Each row's stimulus, response, count and perhaps person, without a last row of totals."""
     if rows.empty:
         raise ValueError("the table has a header but no rows")
-    cells = pd.DataFrame({role: rows[name] for role, name in names.items()})
+    cells = pd.DataFrame(rows[list(names.values())].to_numpy(), list(rows.index), list(names))
     cells["count"] = _counts(cells[["count"]], decimal)[:, 0] if "count" in names else 1.0
     last, above = cells.iloc[-1], cells.iloc[:-1]
     is_total = all(TOTAL.fullmatch(last[role]) for role in ("stimulus", "response"))
@@ -173,7 +173,7 @@ def _cells(rows: pd.DataFrame, names: dict[str, str], decimal: str | None) -> pd
         cells = above
     for role in names.keys() - {"count"}:
         if len(blank := cells.index[cells[role].isin(["", "NA", "NaN", "#N/A"])]):
-            raise ValueError(f"{names[role]} is missing in row {listed(blank)}: fill in or remove")
+            raise ValueError(f"{names[role]} is missing in row {listed(blank)}: mend or drop those")
     stimuli, responses = match_case(cells["stimulus"].tolist(), cells["response"].tolist())
     return cells.assign(stimulus=stimuli, response=responses)
 

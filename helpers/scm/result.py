@@ -12,7 +12,8 @@ from scipy import special
 
 from helpers import _inputs
 from helpers._inputs import Floats, Seed
-from helpers.scm import _bootstrap, _scaling
+from helpers.scm import _scaling
+from helpers.scm._bootstrap import g2_draws, limits, parameter_draws, people_tables
 from helpers.scm._matrix import listed
 from helpers.scm._search import Solution
 
@@ -85,7 +86,7 @@ class ChoiceFit:
         rng, g2, df = _inputs.generator(rng), self.g2, self.df
         if not self._is_sparse():
             return FitTest(g2, df, float(special.chdtrc(df, g2)) if df else np.nan, np.empty(0))
-        simulated = _bootstrap.g2_draws(self._fit, resamples, rng)
+        simulated = g2_draws(self._fit, resamples, rng)
         as_large = np.sum(simulated >= g2 - 1e-6)  # small tables tie, up to rounding
         return FitTest(g2, df, float(as_large + 1) / (resamples + 1), simulated)
 
@@ -94,11 +95,9 @@ class ChoiceFit:
         fit, n = self._counted(), len(self.labels)
         most = min(MOST_STORED // (n + int(fit.confused.sum()) // 2), MOST_RESAMPLES)
         resamples = _inputs.count(resamples, "resamples", 99, most)
-        people = (
-            _bootstrap.people_tables(self._people, fit.N, self.labels) if self._people else None
-        )
-        beta, eta = _bootstrap.parameter_draws(fit, people, resamples, _inputs.generator(rng))
-        low, high = _bootstrap.limits(fit, beta, eta)
+        people = people_tables(self._people, fit.N, self.labels) if self._people else None
+        beta, eta = parameter_draws(fit, people, resamples, _inputs.generator(rng))
+        low, high = limits(fit, beta, eta)
         table = self.summary().assign(low95=low, high95=high)
         bias = table[:n].set_axis(self.labels)
         similarity = table[n:].set_axis(pd.MultiIndex.from_tuples(combinations(self.labels, 2)))
@@ -131,13 +130,12 @@ class ChoiceFit:
     def unidentified(self) -> list[str]:
         """A sentence for each kind of thing that this table cannot estimate."""
         N, group, labels = self._fit.N, self._fit.group, self.labels
-        shown, correct, notes = N.any(axis=1), np.diag(N) > 0, []
-        for which, why in (
-            (~shown, "no trials in the row"),
-            (shown & ~correct, "never named correctly"),
-        ):
+        shown, correct = N.any(axis=1), np.diag(N) > 0
+        reasons = {"no trials in the row": ~shown, "never named correctly": shown & ~correct}
+        notes = []
+        for reason, which in reasons.items():
             if which.any():
-                notes.append(f"Bias and similarities of {listed(labels[which])}: {why}.")
+                notes.append(f"Bias and similarities of {listed(labels[which])}: {reason}.")
         if len(one_way := np.argwhere((N > 0) & ~self._fit.linked & np.outer(correct, correct))):
             pairs = listed(f"{labels[i]} → {labels[j]}" for i, j in one_way)
             notes.append(f"Similarity of {pairs}: no chain of confusions leads back.")
@@ -151,9 +149,7 @@ class ChoiceFit:
         if self._is_fractional():
             lines.append(f"No test of fit: {NOT_COUNTS}.")
         elif self._is_sparse():
-            lines.append(
-                f"G² = {self.g2:.3f} on {self.df} df. Sparse table: .p_value bootstraps it."
-            )
+            lines.append(f"G² = {self.g2:.3f} on {self.df} df. Sparse: .p_value bootstraps it.")
         else:
             lines.append(repr(self.test()))
         if np.allclose(self._fit.N.sum(axis=1), 100, atol=2):
@@ -219,10 +215,10 @@ class ChoiceIntervals:
         """Each resample's `bias` by response, and `similarity` by stimulus and response."""
         _inputs.count(len(self._eta), "for draws, resamples", 1, MOST_STORED // self._fit.N.size)
         i, j = np.nonzero(np.triu(self._fit.confused))
-        eta = np.tile(self._fit.eta(), (1, len(self._eta), 1, 1))
-        eta[0][:, i, j] = eta[0][:, j, i] = self._eta
+        eta = np.tile(self._fit.eta(), (len(self._eta), 1, 1))
+        eta[:, i, j] = eta[:, j, i] = self._eta
         bias = ("chain", "draw", "response"), self._beta[None]
-        similarity = ("chain", "draw", "stimulus", "response"), eta
+        similarity = ("chain", "draw", "stimulus", "response"), eta[None]
         labels = {"stimulus": self.bias.index, "response": self.bias.index}
         return xr.Dataset({"bias": bias, "similarity": similarity}, labels)
 
