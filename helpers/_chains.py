@@ -4,20 +4,21 @@ import os
 import warnings
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from itertools import repeat
 from pathlib import Path
 from typing import Protocol
 
 import numpy as np
+from tqdm import tqdm
 
 from helpers import MixingWarning, _inputs
 from helpers._inputs import Floats, Seed
 from helpers._posterior import is_poor, mixing, quantities
 from helpers._progress import progress_bar
 
-MOST_DRAWS, WANTED_ESS = 4_000_000, 800
+MOST_DRAWS = 4_000_000
+ENOUGH_DRAWS = 2000  # for `_shortfall` to be trusted without ArviZ
 # In nanoseconds, roughly. Counting costs, and not reading the clock, keeps a seeded fit repeatable.
-THREAD_COST, BURST_COST, MOST_COST = 1_000_000, 20_000_000, 60_000_000_000
+THREAD_COST, BURST_COST, MOST_COST = 4_000_000, 20_000_000, 60_000_000_000
 
 type Arrays = dict[str, np.ndarray]
 
@@ -49,51 +50,50 @@ class Run:
         self.generators = [np.random.default_rng(seed) for seed in seeds]
 
     def sample(
-        self, chains: Sequence[Chain], warm_up: int, first_thin: int = 1, advice: str = ""
+        self, chains: Sequence[Chain], warm_up: int, first_thin: int = 1
     ) -> tuple[Arrays, int]:
         """The kept draws, each shaped (chain, draw, ...), and the thinning that they needed.
 
-        `warm_up` draws are dropped first. Poor mixing gives a warning, which ends with `advice`.
+        `warm_up` draws are dropped first. Poor mixing gives a warning.
         """
-        thin, pool = self.thin or first_thin, ThreadPoolExecutor(os.cpu_count())
-
-        def advance(draws: int) -> list[Arrays]:
-            """In short bursts, since compiled code cannot be interrupted."""
-            done, parts = 0, []
-            bar.total = bar.n + draws * thin
-            while done < draws * thin:
-                cost = max(chain.sweep_cost for chain in chains)
-                sweeps = min(max(BURST_COST // cost, 1), draws * thin - done)
-                each = pool.map if sweeps * cost > THREAD_COST else map
-                bursts = each(lambda chain, sweeps: chain.advance(sweeps), chains, repeat(sweeps))
-                rows = slice(thin - 1 - done % thin, None, thin)
-                parts.append(_joined([{n: a[None, rows] for n, a in b.items()} for b in bursts], 0))
-                done += sweeps
-                bar.update(sweeps)
-            return parts
-
-        with pool, progress_bar(0, "Sampling", self.progress) as bar:
-            advance(warm_up)
-            kept = _joined(advance(self.draws), axis=1)
+        thin = self.thin or first_thin
+        with progress_bar(0, "Sampling", self.progress) as bar:
+            _advance(chains, warm_up, thin, bar)
+            kept = _joined(_advance(chains, self.draws, thin, bar), axis=1)
             while True:
                 shortfall = max(_shortfall(x) for _, x in quantities(kept))
                 affordable = MOST_COST // (self.draws * thin * sum(c.sweep_cost for c in chains))
-                is_last = self.thin or affordable < 2
-                room = min(self.draws / 200, self.draws * len(chains) / 800)  # to pass, 1 is needed
-                needs_arviz = is_last if shortfall > 1 else room < 2.5
-                poor = _poorly_mixed(kept) if needs_arviz else []
-                if is_last or (shortfall <= 1 and (not poor or room < 1)):
+                if shortfall <= 1 or self.thin or affordable < 2:
                     break
                 factor = min(max(round(shortfall), 2), 4, affordable)
-                old, thin = np.arange(self.draws - 1, -1, -factor)[::-1], thin * factor
+                thin *= factor
+                old = np.arange((self.draws - 1) % factor, self.draws, factor)
                 thinned = {name: array[:, old] for name, array in kept.items()}
-                kept = _joined([thinned, *advance(self.draws - len(old))], axis=1)
-        if poor:
+                new = _advance(chains, self.draws - len(old), thin, bar)
+                kept = _joined([thinned, *new], axis=1)
+        is_sure = shortfall <= 1 and self.draws * min(len(chains), 4) >= ENOUGH_DRAWS
+        if not is_sure and (poor := _poorly_mixed(kept)):
             longer = f"more draws or thin={4 * thin}" if self.thin else "more draws"
-            message = f"The chains mixed poorly for {', '.join(poor)}. Ask for {longer}. {advice}"
-            here = str(Path(__file__).parent)
-            warnings.warn(message.strip(), MixingWarning, skip_file_prefixes=(here,))
+            message = f"The chains mixed poorly for {', '.join(poor)}. Ask for {longer}."
+            warnings.warn(message, MixingWarning, skip_file_prefixes=(str(Path(__file__).parent),))
         return kept, thin
+
+
+def _advance(chains: Sequence[Chain], draws: int, thin: int, bar: tqdm) -> list[Arrays]:
+    """The draws of each short burst, since compiled code cannot be interrupted."""
+    bursts, done = [], 0
+    bar.total = bar.n + draws * thin
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        while done < draws * thin:
+            cost = max(chain.sweep_cost for chain in chains)
+            sweeps = min(max(BURST_COST // cost, 1), draws * thin - done)
+            each = pool.map if sweeps * cost > THREAD_COST else map
+            swept = each(lambda chain, sweeps=sweeps: chain.advance(sweeps), chains)
+            rows = slice(thin - 1 - done % thin, None, thin)
+            bursts.append(_joined([{name: s[name][None, rows] for name in s} for s in swept], 0))
+            done += sweeps
+            bar.update(sweeps)
+    return bursts
 
 
 def _joined(parts: list[Arrays], axis: int) -> Arrays:
@@ -101,27 +101,30 @@ def _joined(parts: list[Arrays], axis: int) -> Arrays:
     joined = {}
     for name in parts[0]:
         arrays = [part[name] for part in parts]
-        if len(widths := {array.shape[2] for array in arrays if array.ndim > 2}) > 1:
-            gaps = [[(0, 0), (0, 0), (0, max(widths) - a.shape[2]), (0, 0)] for a in arrays]
-            arrays = [np.pad(array, gap[: array.ndim]) for array, gap in zip(arrays, gaps)]
+        if len({array.shape[2:] for array in arrays}) > 1:
+            width = max(array.shape[2] for array in arrays)
+            arrays = [np.insert(a, [a.shape[2]] * (width - a.shape[2]), 0, axis=2) for a in arrays]
         joined[name] = np.concatenate(arrays, axis)
     return joined
 
 
 def _shortfall(chains: Floats) -> float:
-    """About how many times as long the chains should be. ArviZ could cost more than the sampling.
+    """About how many times as long the chains should be, for an ESS of 800 and R-hat below 1.01.
 
-    The variance of the means of pieces of chain, over that of the draws, is about pieces / ESS. For
-    halves it is about R-hat² - 1. Clipping keeps a long tail from hiding the rest.
+    It compares the variance between pieces of chain with that of the draws, as ArviZ's diagnostics
+    can cost more than the sampling. Less is asked of few draws, which could never show as much.
     """
-    (count, draws), some = chains.shape, np.sort(chains[:, ::4], axis=None)
+    count, draws = chains.shape
+    some = np.sort(chains[:, ::4], axis=None)
     low, high = some[len(some) // 50], some[-1 - len(some) // 50]
-    low, high = (low, high) if low < high else (chains.min(), chains.max())
-    clipped = (chains[:, draws % 8 :].clip(low, high) - low) / (high - low or 1)
-    eighths, variance = clipped.reshape(-1, draws // 8).mean(axis=1), clipped.var() or 1
-    for_ess = eighths.var() / max(8 * count / WANTED_ESS, 32 / draws)  # few draws hold a low ESS
-    for_r_hat = eighths.reshape(-1, 4).mean(axis=1).var() / max(0.009, 8 / draws)
-    return max(for_ess, for_r_hat) / variance
+    clipped = chains.clip(low, high) if low < high else chains  # a long tail would hide the rest
+    scaled = (clipped[:, draws % 8 :] - low) / (np.ptp(clipped) or 1)
+    eighths = scaled.reshape(8 * count, -1).mean(axis=1)
+    halves = eighths.reshape(2 * count, -1).mean(axis=1)
+    wanted_ess = min(500 if chains.size < 4000 else 800, chains.size / 2)
+    for_ess = eighths.var() / len(eighths) * wanted_ess
+    for_r_hat = halves.var() / (0.008 + 4 / draws if draws < 1000 else 0.009)
+    return max(for_ess, for_r_hat) / (scaled.var() or 1)
 
 
 def _poorly_mixed(kept: Arrays) -> list[str]:

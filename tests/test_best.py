@@ -10,7 +10,6 @@ from scipy import special, stats
 
 from benchmarks.studies.best import WORLDS
 from helpers import MixingWarning, _chains, best, datasets, decisions
-from helpers.best import _sampler
 from helpers.best._reading import Standardised
 from helpers.plots import best as figures
 
@@ -23,6 +22,7 @@ CASES = {
     "five with a gross outlier": (np.r_[A[:4], 100], B[:5]),
     "thirty with gross outliers": (np.r_[A[:28], 50, -200], B),
     "a clump of outliers": (np.r_[A[:11], 30 + A[11:15]], B[:15]),
+    "a clump that may be outliers or not": (np.r_[A[:20], 25 + A[20:]],),
     "mostly tied ratings": (np.r_[[4.0] * 9, 3, 3, 2, 5, 5], np.round(B[:14])),
     "one group": (A[:8],),
     "one group with an outlier": (np.r_[A[:15], 40],),
@@ -68,6 +68,15 @@ def test_the_posterior_is_right_into_its_tails(case):
         assert (np.abs(sampled - exact) < np.minimum(0.015, 0.0006 + 0.15 * tail)).all(), name
 
 
+def test_the_density_is_kruschkes():
+    rng, data = np.random.default_rng(1), Standardised([A, B], best.Prior(width=3))
+    mu, sigma, nu = rng.normal(size=(2, 9)), rng.uniform(0.5, 2, (2, 9)), rng.uniform(1, 60, 9)
+    plain = stats.norm.logpdf(mu, 0, 3).sum(axis=0) + stats.expon.logpdf(nu, 1, 29)
+    for y, mu_g, sigma_g in zip(data.groups, mu, sigma):
+        plain += stats.t.logpdf(y[:, None], nu, mu_g, sigma_g).sum(axis=0)
+    assert np.ptp(best.model.log_posterior(data, mu, sigma, nu) - plain) < 1e-9
+
+
 def test_an_effect_prior_reweights_the_vague_posterior():
     vague = best.fit(A[:10], B[:10], rng=1, draws=50_000).draws
     informed = best.fit(A[:10], B[:10], best.Prior(effect_mean=0.5, effect_sd=0.3), 2).draws
@@ -111,17 +120,10 @@ def test_large_groups_recover_the_truth():
         assert abs(d[name].mean() - truth) < 4 * d[name].std() < 0.4
 
 
-@pytest.mark.parametrize("case", CASES)
-def test_the_compiled_density_is_the_models(case):
-    data, groups, gaps = Standardised(list(CASES[case])), len(CASES[case]), []
-    model = _sampler.model_of(data, best.Prior())
-    for point in np.random.default_rng(1).uniform(0.1, 2, (20, 2 * groups + 1)):
-        nu = data.lowest_nu + point[-1] ** 4
-        sigma = np.exp(point[groups:-1]) / (1 + _sampler.TAIL_WIDENING / nu)
-        mu, jacobian = model.medians + sigma * point[:groups], sigma.prod() ** 2 * point[-1] ** 3
-        plain = best.model.log_posterior(mu, sigma, nu, data, 1000) + np.log(jacobian)
-        gaps.append(_sampler.log_density(point, model) - plain)
-    assert np.ptp(gaps) < 1e-9
+@pytest.mark.parametrize("seed", range(3))
+def test_both_ways_to_reconcile_far_groups_with_a_prior_are_found(seed):
+    d = best.fit(A + 50, A, best.Prior(effect_mean=0.5, effect_sd=0.3), seed).draws
+    assert (d.sd_1 > d.sd_2).mean() == pytest.approx(0.5, abs=0.05)
 
 
 def test_an_outlier_that_lifts_the_lower_limit_is_named_and_a_wider_prior_mends_it():

@@ -41,7 +41,8 @@ class Prior:
 class Standardised:
     """One or two groups of scores, in units where their pooled mean is 0 and their pooled SD 1."""
 
-    def __init__(self, groups: list[Floats]) -> None:
+    def __init__(self, groups: list[Floats], prior: Prior) -> None:
+        self.prior = prior
         pooled = with_exact_ties(np.concatenate(groups))
         if (spread := np.ptp(pooled)) == 0:
             raise ValueError("the scores hold one value throughout, so they have no scale")
@@ -51,6 +52,7 @@ class Standardised:
         self.zero = -self.centre / self.unit  # what one group is compared with
         self.rounding_variance = (self.resolution / self.unit) ** 2 / 12
         self.groups = np.split((pooled - self.centre) / self.unit, [len(groups[0])])[: len(groups)]
+        self.medians = np.array([np.sort(y)[len(y) // 2] for y in self.groups])
         # With ν below the odds of its commonest score, a group would shrink onto that score and
         # take all the rest for outliers. So ν keeps well above them. Ratings have no outliers.
         ties = [np.unique(y, return_counts=True)[1].max() - 1 for y in self.groups]

@@ -1,146 +1,123 @@
-"""Metropolis-Hastings for BEST.
+"""Independence Metropolis-Hastings for BEST: each step proposes a fresh draw from a Student t.
 
-Most proposals are independent draws from a Student t that is fitted to a pilot run. The rest are
-random-walk steps, which reach whatever that fit misses. A poor fit costs time, and not accuracy.
+The t is first fitted to the posterior, by importance sampling. Far scores can be read as outliers
+or as a wide group, so they call for several ts. A poor fit costs time, and not accuracy.
 
-A point's coordinates make the posterior nearly normal: each group's (μ - median) / σ; each group's
-log σ(1 + 0.7/ν), since heavier tails go with a smaller σ; and the fourth root of ν's excess.
+A point is a column of coordinates that make the posterior nearly normal: each group's
+(μ - median) / σ; each group's log σ(1 + 0.7/ν), since heavier tails go with a smaller σ; and the
+fourth root of ν's excess over its lower limit.
 """
 
-from math import exp, lgamma, log, sqrt
-from typing import NamedTuple
+import itertools
+from collections.abc import Callable
 
 import numpy as np
-from numba import njit
 from numpy.random import Generator
+from scipy.special import softmax
 
 from helpers._chains import Arrays, Run
 from helpers._inputs import Floats
-from helpers.best._reading import Prior, Standardised
+from helpers.best._reading import Standardised
 
-SMALL_GROUP, TAIL_WIDENING = 12, 0.7
-
-
-class Model(NamedTuple):
-    scores: Floats  # distances from their group's median, one group after the other
-    edges: np.ndarray  # where each group starts, and the last ends
-    medians: Floats
-    zero: float  # what one group is compared with
-    rounding_variance: float
-    lowest_nu: float
-    effect_mean: float
-    effect_sd: float  # 0 for Kruschke's independent means
-    nu_mean: float
-    width: float
+MOST_TS = 5
 
 
-def model_of(data: Standardised, prior: Prior) -> Model:
-    medians = np.array([np.sort(y)[len(y) // 2] for y in data.groups])
-    scores = np.concatenate([y - median for y, median in zip(data.groups, medians)])
-    edges = np.cumsum([0, *map(len, data.groups)])
-    scales = data.zero, data.rounding_variance, data.lowest_nu
-    given = prior.effect_mean, prior.effect_sd or 0, prior.nu_mean, prior.width
-    return Model(scores, edges, medians, *map(float, scales + given))
+class Proposal:
+    """An even mixture of multivariate ts, each with a centre and a Cholesky factor, or root."""
+
+    def __init__(self, log_posterior: Callable[..., Floats], data: Standardised) -> None:
+        self.log_posterior, self.data = log_posterior, data
+        self.centres, sizes = _starts(data), np.array([len(y) for y in data.groups])
+        count = len(self.centres)
+        spreads = [*(0.9 * sizes) ** -0.5, *(1.7 * sizes) ** -0.5 + (count - 1) / 10, 0.5]
+        self.roots = np.array([np.diag(spreads)] * count)
+        # Small groups have long-tailed posteriors, in which a short-tailed proposal would stick.
+        self.df = min(sizes.min(), 16 if count == 1 else 5)
+
+    def parameters(self, points: Floats) -> tuple[Floats, Floats, Floats]:
+        """μ and σ, with a row for each group, and ν."""
+        groups = len(self.data.groups)
+        nu = self.data.lowest_nu + np.square(points[-1] ** 2)
+        sigma = np.exp(points[groups:-1]) / (1 + 0.7 / nu)
+        return self.data.medians[:, None] + sigma * points[:groups], sigma, nu
+
+    def draw(self, sources: np.ndarray, rng: Generator) -> tuple[Floats, Floats]:
+        """A point from each of these ts, and its log weight: posterior over proposal density."""
+        centres = self.centres[:, :, None]
+        z = rng.standard_normal((centres.shape[1], len(sources)))
+        z /= np.sqrt(rng.chisquare(self.df, len(sources)) / self.df)
+        points = np.choose(sources, centres + self.roots @ z)
+        squares = np.sum((np.linalg.inv(self.roots) @ (points - centres)) ** 2, axis=1)
+        densities = (1 + squares / self.df) ** (-(self.df + len(z)) / 2)
+        log_proposal = np.log(1 / np.linalg.det(self.roots) @ densities)
+        with np.errstate(all="ignore"):  # a point out of range comes out as -inf or NaN
+            mu, sigma, nu = self.parameters(points)
+            log_jacobian = 2 * np.log(sigma).sum(axis=0) + 3 * np.log(points[-1])
+            log_weights = self.log_posterior(mu, sigma, nu) + log_jacobian - log_proposal
+        return points, np.where(np.isfinite(log_weights), log_weights, -np.inf)
+
+    def refit(self, j: int, points: Floats, log_weights: Floats) -> None:
+        """Move t number j to its weighted points. The heaviest twentieth count alike."""
+        weights = softmax(np.minimum(log_weights, np.sort(log_weights)[-len(log_weights) // 20]))
+        steps = points - self.centres[j, :, None]  # so a t that has far to go grows along its way
+        covariance = steps * weights @ steps.T + 0.01 * self.roots[j] @ self.roots[j].T
+        self.centres[j], self.roots[j] = points @ weights, np.linalg.cholesky(covariance)
 
 
 class Chain:
-    """A chain, with a proposal whose mean is `centre` and whose Cholesky root is `root`."""
+    """It moves to a proposed point with a chance of that point's weight over its own."""
 
-    def __init__(self, model: Model, rng: Generator, is_robust: bool) -> None:
-        """A robust start reads far scores as outliers, and the other as a normal group's spread."""
-        self.model, self.rng, self.sweep_cost = model, rng, 250 + 4 * len(model.scores)
-        groups = np.split(np.sqrt(model.scores**2 + model.rounding_variance), model.edges[1:-1])
-        sds = [np.sort(y)[len(y) // 2] if is_robust else sqrt(y @ y / len(y)) for y in groups]
-        excess = 3.0 if is_robust else model.nu_mean - 1
-        sds = [min(max(sd, 1.1 / model.width), model.width / 1.1) for sd in sds]
-        log_sds = [log(sd * (1 + TAIL_WIDENING / (model.lowest_nu + excess))) for sd in sds]
-        self.centre = self.point = np.array([0.0] * len(sds) + log_sds + [excess**0.25])
-        precisions = np.array([*map(len, groups)] * 2 + [4 + len(model.scores) / 100])
-        self.root = np.diag(precisions**-0.5)
-        # Small groups have long-tailed posteriors, in which a short-tailed proposal would stick.
-        self.df, self.walk_share = float(min(*map(len, groups), SMALL_GROUP)), 1.0
-
-    def walk(self, steps: int) -> Floats:
-        path = np.empty((steps, len(self.point)))
-        white = np.linalg.solve(self.root, self.point - self.centre)
-        _run(path, white, self.centre, self.root, self.df, self.walk_share, self.model, self.rng)
-        self.point = path[-1]
-        return path
+    def __init__(
+        self, proposal: Proposal, point: Floats, log_weight: float, rng: Generator
+    ) -> None:
+        self.proposal, self.point, self.log_weight, self.rng = proposal, point, log_weight, rng
+        self.sweep_cost = 250 + 2 * sum(map(len, proposal.data.groups))
 
     def advance(self, sweeps: int) -> Arrays:
-        path, groups = self.walk(sweeps).T, len(self.model.medians)
-        nu = self.model.lowest_nu + np.square(path[-1] ** 2)
-        sd = np.exp(path[groups:-1]) / (1 + TAIL_WIDENING / nu)
-        return {"mean": (self.model.medians[:, None] + sd * path[:groups]).T, "sd": sd.T, "nu": nu}
+        sources = self.rng.integers(len(self.proposal.centres), size=sweeps)
+        points, log_weights = self.proposal.draw(sources, self.rng)
+        log_uniforms = -self.rng.standard_exponential(sweeps)
+        path, held, current = [], -1, self.log_weight
+        for step, (proposed, log_u) in enumerate(zip(log_weights.tolist(), log_uniforms.tolist())):
+            if log_u < proposed - current:
+                held, current = step, proposed
+            path.append(held)
+        points = np.column_stack([points, self.point]).take(path, axis=1)
+        self.point, self.log_weight = points[:, -1], current
+        mu, sigma, nu = self.proposal.parameters(points)
+        return {"mean": mu.T, "sd": sigma.T, "nu": nu}
 
 
-def sample(data: Standardised, prior: Prior, run: Run) -> Arrays:
-    """Refit the proposal to pilot runs until it is often accepted, and then draw."""
-    model = model_of(data, prior)
-    chains = [Chain(model, own, number % 2 == 0) for number, own in enumerate(run.generators)]
-    for stage, steps in enumerate([100, 100, 150 + run.draws // 12, 200, 200, 400, 800]):
-        paths = np.array([chain.walk(steps)[steps // 3 :] for chain in chains])
-        points, earlier = paths.reshape(-1, paths.shape[2]), chains[0].root
-        centre, accepted = points.mean(axis=0), np.mean(paths[:, 1:, 0] != paths[:, :-1, 0])
-        # A trace of the earlier shape keeps the matrix invertible if the chains stood still.
-        root = np.linalg.cholesky(np.cov(points.T) + 0.01 * earlier @ earlier.T)
-        for chain in chains:
-            chain.centre, chain.root = centre, root
-            chain.walk_share = 0.05 if stage and accepted > 0.3 else 0.3
-        if stage >= 2 and accepted > 0.4:
-            return run.sample(chains, 0, 2 if chains[0].df < SMALL_GROUP else 1)[0]
-    # Few accepted proposals betray an awkward shape, whose far corners a short run could miss.
-    return run.sample(chains, 0, 8 if accepted < 0.3 else 3)[0]
+def sample(log_posterior: Callable[..., Floats], data: Standardised, run: Run) -> Arrays:
+    """Refit the proposal until it is efficient, and start the chains from its weighted points."""
+    proposal, rng = Proposal(log_posterior, data), run.generators[0]
+    ts = np.arange(len(proposal.centres))
+    sources = np.repeat(ts, 400 + min(run.draws // 10, 1000))
+    for refits in itertools.count():
+        points, log_weights = proposal.draw(sources, rng)
+        weights = softmax(log_weights)
+        efficiency = 1 / (weights @ weights) / len(weights)  # effective draws for each proposal
+        # Several ts need time to find their peaks. The longer it takes, the less is asked.
+        if refits >= 2 * (len(ts) - 1) and efficiency > 0.7 - 0.03 * refits:
+            break
+        for j in ts:
+            proposal.refit(j, points[:, sources == j], log_weights[sources == j])
+    starts = zip(rng.choice(len(weights), len(run.generators), p=weights), run.generators)
+    chains = [Chain(proposal, points[:, i], float(log_weights[i]), own) for i, own in starts]
+    # A poor fit betrays an awkward shape, whose far corners a short run could miss.
+    return run.sample(chains, warm_up=0, first_thin=1 if efficiency > 0.3 else 8)[0]
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
-def _run(
-    path: Floats, white: Floats, centre: Floats, root: Floats, df: float, walk_share: float,
-    model: Model, rng: Generator,
-) -> None:  # fmt: skip
-    """Fill `path`. The chain moves in whitened coordinates, which stand for centre + root white."""
-    size = len(white)
-    proposed, point = np.empty(size), np.empty(size)
-    log_target, log_proposal = -np.inf, 0.0
-    for step in range(-1, len(path)):  # step -1 works out the densities at the start
-        is_walk = step < 0 or rng.random() < walk_share
-        scale = 1.6 * rng.random() * (step >= 0) if is_walk else sqrt(df / rng.chisquare(df))
-        squares = 0.0
-        for i in range(size):
-            proposed[i] = is_walk * white[i] + scale * rng.standard_normal()
-            squares, point[i] = squares + proposed[i] ** 2, centre[i]
-            for j in range(i + 1):
-                point[i] += root[i, j] * proposed[j]
-        target, proposal = log_density(point, model), -(df + size) / 2 * log(df + squares)
-        log_ratio = target - log_target + (0.0 if is_walk else log_proposal - proposal)
-        is_accepted = step < 0 or log_ratio > -rng.standard_exponential()
-        if is_accepted:
-            log_target, log_proposal = target, proposal
-        for i in range(size):
-            white[i] = proposed[i] if is_accepted else white[i]
-            path[max(step, 0), i] = point[i] if is_accepted else path[max(step - 1, 0), i]
-
-
-@njit(cache=True, error_model="numpy", inline="always")
-def log_density(point: Floats, model: Model) -> float:
-    """`log_posterior` at a point, with any prior, plus the log Jacobian of the coordinates."""
-    groups, nu = len(model.medians), model.lowest_nu + point[-1] ** 4
-    log_widening = log(1 + TAIL_WIDENING / nu)
-    total = 3 * log(point[-1]) - nu / (model.nu_mean - 1) if point[-1] > 0 else -np.inf
-    total += len(model.scores) * (lgamma((nu + 1) / 2) - lgamma(nu / 2) - log(nu) / 2)
-    first, last, variance = 0.0, model.zero, 0.0  # the two means to compare, and the mean σ²
-    for g in range(groups):
-        start, stop, log_sd = model.edges[g], model.edges[g + 1], point[groups + g] - log_widening
-        sd = exp(log_sd)
-        shift, weight, logs = sd * point[g], 1 / (nu * sd**2), 0.0
-        for i in range(start, stop):
-            logs += log(1 + weight * ((model.scores[i] - shift) ** 2 + model.rounding_variance))
-        total += (2 - (stop - start)) * log_sd - (nu + 1) / 2 * logs
-        total = total if 1 / model.width <= sd <= model.width else -np.inf
-        mean, variance = model.medians[g] + shift, variance + sd**2 / groups
-        first, last = (mean, last) if g == 0 else (first, mean)
-    if model.effect_sd == 0:
-        return total - (first**2 + (groups - 1) * last**2) / (2 * model.width**2)
-    surprise = ((first - last) / sqrt(variance) - model.effect_mean) / model.effect_sd
-    average = (groups - 1) * (first + last) / 2 / model.width
-    return total - (surprise**2 + average**2 + log(variance)) / 2
+def _starts(data: Standardised) -> Floats:
+    """Points on a line, from normal tails about the mean to heavy ones about the median."""
+    offsets = [y - median for y, median in zip(data.groups, data.medians)]
+    squares = np.array([[y.var(ddof=1), 2 * np.sort(y**2)[len(y) // 2]] for y in offsets])
+    sds = np.sqrt(squares + data.rounding_variance).clip(2 / data.prior.width, data.prior.width)
+    plain, robust = np.log(sds).T
+    means = [y.mean() for y in offsets] / sds[:, 0]
+    count = int(np.clip(1 + 1.5 * np.max(plain - robust), 1, MOST_TS))
+    starts = np.linspace([*means, *plain, 2.3], [*np.zeros_like(means), *robust, 0.8], count)
+    if data.prior.effect_sd and len(plain) == 2 and plain.max() < -0.5:
+        # Groups that lie too far apart for the prior are reconciled by widening either one.
+        return np.vstack([starts, [0, 0, 0.5, plain[1], 2.3], [0, 0, plain[0], 0.5, 2.3]])
+    return starts

@@ -3,13 +3,15 @@
     y ~ t_ν(μ_g, σ_g) in group g
     μ_g ~ N(0, 1000²),   σ_g ~ Uniform(1/1000, 1000),   ν ~ 1 + exponential with mean 29
 
-The tests hold `_sampler` to `log_posterior`. The 1000 is the prior's `width`.
+`_sampler` draws from `log_posterior`. The 1000 is the prior's `width`.
 """
 
 import warnings
+from functools import partial
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.special import gammaln
 
 from helpers import _inputs
 from helpers._chains import Run
@@ -20,24 +22,47 @@ from helpers.best._reading import Prior, Standardised
 from helpers.best.result import BESTFit
 
 MOST_SCORES = 1_000_000
+CELLS_AT_ONCE = 15_000  # scores × draws, few enough for the processor's cache
 
 
 class PriorLimitWarning(UserWarning):
     """A group's SD rests on the prior's lower limit, so the limit has shaped the result."""
 
 
-def log_posterior(mu: Floats, sigma: Floats, nu: float, data: Standardised, width: float) -> float:
-    """The log posterior under Kruschke's priors, up to a constant."""
-    from scipy import stats  # slow to import, so only when needed
+def log_posterior(data: Standardised, mu: Floats, sigma: Floats, nu: Floats) -> Floats:
+    """Up to a constant, for many draws at once. μ and σ have a row for each group.
 
-    if nu < data.lowest_nu or sigma.min() < 1 / width or sigma.max() > width:
-        return -np.inf
-    total = stats.norm.logpdf(mu, 0, width).sum() + stats.expon.logpdf(nu, 1, 29)
-    for y, mu_g, sigma_g in zip(data.groups, mu, sigma):
+    A t density is Γ((ν + 1) / 2) / Γ(ν / 2) × (νσ²)^(ν / 2) / (νσ² + (y - μ)²)^((ν + 1) / 2) / √π.
+    """
+    total, log_gammas = log_prior(data, mu, sigma, nu), gammaln((nu + 1) / 2) - gammaln(nu / 2)
+    rows = 1 + CELLS_AT_ONCE // len(nu)
+    for y, mu_g, nu_sigma2 in zip(data.groups, mu, nu * sigma**2):
+        total += len(y) * (log_gammas + nu / 2 * np.log(nu_sigma2))
         # A rounded score is spread over its interval, which adds to its squared distance from μ.
-        distances = np.sqrt((y - mu_g) ** 2 + data.rounding_variance)
-        total += stats.t.logpdf(distances, nu, scale=sigma_g).sum()
-    return float(total)
+        base = nu_sigma2 + data.rounding_variance
+        blocks = (y[start : start + rows, None] for start in range(0, len(y), rows))
+        total -= (nu + 1) / 2 * sum(np.log(base + (b - mu_g) ** 2).sum(axis=0) for b in blocks)
+    return total
+
+
+def log_prior(data: Standardised, mu: Floats, sigma: Floats, nu: Floats) -> Floats:
+    prior = data.prior
+    total = -nu / (prior.nu_mean - 1)
+    if prior.effect_sd is None:
+        total -= np.sum((mu / prior.width) ** 2, axis=0) / 2
+    else:  # δ is normal, and the average of two means keeps the wide prior
+        difference, sd = contrast(data, mu, sigma)
+        total -= ((difference / sd - prior.effect_mean) / prior.effect_sd) ** 2 / 2 + np.log(sd)
+        if len(mu) == 2:
+            total -= (mu.mean(axis=0) / prior.width) ** 2 / 2
+    is_allowed = (1 / prior.width <= sigma) & (sigma <= prior.width)
+    return np.where(is_allowed.all(axis=0), total, -np.inf)
+
+
+def contrast(data: Standardised, mu: Floats, sigma: Floats) -> tuple[Floats, Floats]:
+    """μ₁ - μ₂ and √((σ₁² + σ₂²) / 2), whose ratio is the effect size δ. One group has μ₂ = 0."""
+    other = mu[1] if len(mu) == 2 else data.zero
+    return mu[0] - other, np.sqrt(np.mean(sigma**2, axis=0))
 
 
 def fit(
@@ -61,8 +86,8 @@ def fit(
     prior = Prior() if prior is None else prior
     if not isinstance(prior, Prior):
         raise ValueError(f"prior must be a best.Prior or None, not {prior!r}")
-    data = Standardised(groups)
-    kept = _sampler.sample(data, prior, Run(rng, chains, draws, progress))
+    data = Standardised(groups, prior)
+    kept = _sampler.sample(partial(log_posterior, data), data, Run(rng, chains, draws, progress))
 
     mu, sigma = np.moveaxis(kept["mean"], -1, 0), np.moveaxis(kept["sd"], -1, 0)
     for name, sigma_g in zip(given, sigma):
@@ -72,14 +97,12 @@ def fit(
                 "limit, and the intervals: check for codes such as 9999, or raise Prior's width."
             )
             warnings.warn(message, PriorLimitWarning, stacklevel=2)
-    difference = mu[0] - (data.zero if y2 is None else mu[1])
-    delta = difference / np.sqrt(np.mean(sigma**2, axis=0))  # (μ₁ - μ₂) / √((σ₁² + σ₂²) / 2)
-    found = {"mean_difference": data.unit * difference}
+    difference, sd = contrast(data, mu, sigma)
     mu, sigma = data.centre + data.unit * mu, data.unit * sigma
-    if y2 is None:
-        found |= {"sd": sigma[0], "effect_size": delta, "nu": kept["nu"]}
-    else:
-        found |= {"sd_difference": sigma[0] - sigma[1], "effect_size": delta, "nu": kept["nu"]}
+    found = {"mean_difference": data.unit * difference}
+    found |= {"sd": sigma[0]} if y2 is None else {"sd_difference": sigma[0] - sigma[1]}
+    found |= {"effect_size": difference / sd, "nu": kept["nu"]}
+    if y2 is not None:
         found |= {"mean_1": mu[0], "mean_2": mu[1], "sd_1": sigma[0], "sd_2": sigma[1]}
     second = None if y2 is None else groups[1]
     return BESTFit(as_draws(**found), groups[0], second, prior, data.resolution, data.lowest_nu)
