@@ -4,6 +4,7 @@ import os
 import warnings
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from operator import methodcaller
 from pathlib import Path
 from typing import Protocol
 
@@ -88,7 +89,7 @@ def _advance(chains: Sequence[Chain], draws: int, thin: int, bar: tqdm) -> list[
             cost = max(chain.sweep_cost for chain in chains)
             sweeps = min(max(BURST_COST // cost, 1), draws * thin - done)
             each = pool.map if sweeps * cost > THREAD_COST else map
-            swept = each(lambda chain, sweeps=sweeps: chain.advance(sweeps), chains)
+            swept = each(methodcaller("advance", sweeps), chains)
             rows = slice(thin - 1 - done % thin, None, thin)
             bursts.append(_joined([{name: s[name][None, rows] for name in s} for s in swept], 0))
             done += sweeps

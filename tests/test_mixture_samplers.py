@@ -1,8 +1,5 @@
 """The samplers draw from the right posterior, and the checks would notice if they did not."""
 
-import inspect
-from unittest import mock
-
 import numpy as np
 import pytest
 
@@ -32,11 +29,9 @@ def test_the_move_for_whole_clusters_is_right_by_itself(sampler):
     exact = checks.exact_posterior(sampler, 1.7 if sampler == "dp" else None)
     alpha = 1.7 if sampler == "dp" else checks.K * checks.WEIGHT_PRIOR
     model, labels = checks.start(sampler, data, rng).model, []
-    table, room = np.empty((7, 8)), (np.empty((2, 8)), np.empty(6, int), np.empty(6, int))
     for z in rng.choice(list(exact), 3000, p=list(exact.values())):  # exact draws must stay exact
-        _sampler._tally(table, z.max() + 1, data.y, z)
         for _ in range(5):
-            _sampler._split_or_merge(data.y, z, z.max() + 1, table, *room, alpha, model, rng)
+            _sampler._split_or_merge(z, _sampler._tally(model.y, z), alpha, model, rng)
         labels.append(z.tolist())
     assert checks.compare(labels, exact)[1] > 0.001
 
@@ -63,26 +58,41 @@ def test_calibration_finds_a_planted_bug(bug):
         assert checks.calibration(checks.BUGS[bug][0], replications=40, n=16, thin=1) < 0.01
 
 
-def test_the_short_cut_for_values_that_plainly_stay_changes_no_draw():
-    source = inspect.getsource(_sampler).replace("cache=True, ", "")
-    assert source.count("if alpha == t * model.a:") == 1
-    exec(source.replace("if alpha == t * model.a:", "if False:"), plain := {"__name__": __name__})
-    data = Standardised(np.random.default_rng(1).normal(np.arange(90) % 3 * 4.0), None, None)
+@both_samplers
+def test_reseating_is_right_by_itself(sampler):
+    chain = checks.start(
+        sampler, Standardised(checks.SIX, checks.PRIOR, 1), np.random.default_rng(4)
+    )
+    chain.moves = 0.0
+    labels = chain.advance(300_000)["_z"][100::30]
+    assert checks.compare(labels.tolist(), checks.exact_posterior(sampler))[1] > 0.001
 
-    def labels():
-        return _sampler.Chain(data, 3, 1.0, 3.0, np.random.default_rng(2)).run(60, 1, 3, True)[2]
 
-    with mock.patch.object(_sampler, "_run", plain["_run"].py_func):
-        expected = labels()
-    assert np.array_equal(labels(), expected)
+@pytest.mark.parametrize("far", [[1e15], [-1e12, 1e9, 1e6, 1e3], 1e10 + np.arange(40)])
+def test_clusters_lose_no_digits_when_far_values_leave_them(far):
+    rng = np.random.default_rng(1)
+    model = _sampler.model_of(Standardised(np.r_[rng.normal(size=80), far], None, None), 0.0)
+    chain = _sampler.Chain(model, 1, 1.0, rng)
+    chain.moves = 0.0
+    swept = chain.advance(200)
+    for table, z in zip(swept["_tables"], swept["_z"]):
+        members = [model.y[z == j] for j in range(z.max() + 1)]
+        exact = np.array([[len(y), y.mean(), len(y) * y.var()] for y in members])
+        assert table[: len(exact)] == pytest.approx(exact, rel=1e-3, abs=1e-3)
 
 
 def test_the_dp_sampler_follows_the_model_as_it_is_stated():
     y, g0 = np.array([0.3, 1.4, 3.1]), dp.Prior(centre=1, between_sd=2, within_sd=0.7, df=3)
 
+    data = Standardised(y, g0, resolution=0)
+
     def weight(z):
-        seated = ([y[:i][np.equal(z[:i], j)] for j in sorted(set(z[:i]))] for i in range(3))
-        return np.prod([dp.model.seat_weights(v, t, 0.8, g0)[j] for v, t, j in zip(y, seated, z)])
+        total = 1.0
+        for i in (1, 2):
+            seated = [data.y[:i][np.equal(z[:i], j)] for j in range(max(z[:i]) + 1)]
+            tables = np.array([[len(v), v.mean(), len(v) * v.var()] for v in seated])
+            total *= dp.model.seat_weights(data.y[i], tables, 0.8, data)[z[i]]
+        return total
 
     seatings = [[0, 0, 0], [0, 0, 1], [0, 1, 0], [0, 1, 1], [0, 1, 2]]
     exact = np.array([weight(z) for z in seatings])

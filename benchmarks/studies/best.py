@@ -42,7 +42,6 @@ decisions.error_rates(lambda rng: rng.normal(size=(2, 30)), decide, 1000, 1, pro
 
 def run() -> str:
     rng = np.random.default_rng(2013)
-    first_fit = "from helpers import best", "best.fit([1, 2, 4, 7], [2, 3, 5, 9], rng=1)"
     return f"""## BEST and error rates
 
 Effective draws per CPU second on simulated normal scores, by ArviZ's bulk ESS on both sides, for
@@ -63,8 +62,7 @@ is the mean ratio to that of the t interval.
 {coverage(rng)}
 
 In a new process, 1,000 replications of `best.fit` at its defaults with the HDI and ROPE rule, at 30
-a group, take {in_fresh_process("", STUDY)[0]:.1f} s, imports included. The first fit after
-installing takes {in_fresh_process(*first_fit, cold=True)[0]:.1f} s, as it compiles the sampler.
+a group, take {in_fresh_process("", STUDY)[0]:.1f} s, imports included.
 """
 
 

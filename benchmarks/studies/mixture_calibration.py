@@ -27,13 +27,13 @@ K, WEIGHT_PRIOR = 3, 0.7
 RANKED_DRAWS = 19
 
 # Each bug is the model that it is tried on, and an edit of the sampler's source.
-SIZES = "(table[j, SIZE] + model.a) * _ratio"
+SIZES, EQUAL = "model.log_sizes", "np.minimum(model.log_sizes, model.log_sizes[1])"
 BUGS = {
-    "A value counts itself while it is reseated": ("dp", SIZES, "((j == own) + " + SIZES[1:]),
-    "Clusters attract equally, whatever their size": ("dp", SIZES, "_ratio"),
-    "A split forgets how its cluster was picked": ("dp", "apart / opening", "1 / opening"),
-    "α is updated with one cluster too many": ("dp", "alpha_shape + t - 1", "alpha_shape + t"),
-    "Assignments ignore the weights": ("finite", SIZES, "_ratio"),
+    "A value counts itself while it is reseated": ("dp", "sizes[others]", "sizes[others + 1]"),
+    "Clusters attract equally, whatever their size": ("dp", SIZES, EQUAL),
+    "A split forgets how its cluster was picked": ("dp", "(fewer + 1) /", "1 /"),
+    "α is updated with one cluster too many": ("dp", "shape += t - 1", "shape += t"),
+    "Assignments ignore the weights": ("finite", SIZES, EQUAL),
     "Means are drawn with the SD of one value": ("finite", "kappa * precision", "precision"),
 }
 
@@ -63,7 +63,7 @@ the sampler's source, and at least one of the two checks should give it a small 
 def enumeration(sampler: str, draws: int, thin: int) -> tuple[float, float]:
     """The distance and p value between a sampler's partitions of SIX and the exact posterior."""
     chain = start(sampler, Standardised(SIX, PRIOR, resolution=1), np.random.default_rng(1))
-    labels = chain.run((draws + 5) * thin, moves=1, labelled=True)[2][5 * thin :: thin]
+    labels = chain.advance((draws + 5) * thin)["_z"][5 * thin :: thin]
     return compare(labels.tolist(), exact_posterior(sampler))
 
 
@@ -110,8 +110,8 @@ def calibration(sampler: str, replications: int, n: int, thin: int) -> float:
         y = rng.normal(means[z], sds[z])
 
         data = Standardised(y, PRIOR, resolution=0)
-        swept = start(sampler, data, rng).run((5 + RANKED_DRAWS) * thin, moves=1, width=K)
-        tables, alphas, _ = (each[5 * thin :: thin] for each in swept)
+        swept = start(sampler, data, rng).advance((5 + RANKED_DRAWS) * thin)
+        tables, alphas = (swept[name][5 * thin :: thin] for name in ("_tables", "alpha"))
         truth = _summaries(np.column_stack([weights, means, sds])[None], y)
         if sampler == "dp":
             truth += [np.array([alpha]), np.array([len(set(z))])]
@@ -146,8 +146,11 @@ def planted(bug: str, compiled: bool) -> Iterator[None]:
 
 def start(sampler, data, rng):
     if sampler == "dp":
-        return _sampler.Chain(data, 2, 0.0, 1.0, rng, ALPHA_PRIOR)
-    return _sampler.Chain(data, K, WEIGHT_PRIOR, K * WEIGHT_PRIOR, rng)
+        chain = _sampler.Chain(_sampler.model_of(data, 0.0, ALPHA_PRIOR), 2, 1.0, rng)
+    else:
+        chain = _sampler.Chain(_sampler.model_of(data, WEIGHT_PRIOR), K, K * WEIGHT_PRIOR, rng)
+    chain.moves = 1.0
+    return chain
 
 
 def _summaries(components, y):

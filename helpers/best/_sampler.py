@@ -20,6 +20,7 @@ from helpers._inputs import Floats
 from helpers.best._reading import Standardised
 
 MOST_TS = 5
+CELLS_AT_ONCE = 15_000  # scores × draws, few enough for the processor's cache
 
 
 class Proposal:
@@ -91,7 +92,7 @@ class Chain:
 def sample(log_posterior: Callable[..., Floats], data: Standardised, run: Run) -> Arrays:
     """Refit the proposal until it is efficient, and start the chains from its weighted points."""
     proposal, rng = Proposal(log_posterior, data), run.generators[0]
-    ts = np.arange(len(proposal.centres))
+    ts = range(len(proposal.centres))
     sources = np.repeat(ts, 400 + min(run.draws // 10, 1000))
     for refits in itertools.count():
         points, log_weights = proposal.draw(sources, rng)
@@ -121,3 +122,11 @@ def _starts(data: Standardised) -> Floats:
         # Groups that lie too far apart for the prior are reconciled by widening either one.
         return np.vstack([starts, [0, 0, 0.5, plain[1], 2.3], [0, 0, plain[0], 0.5, 2.3]])
     return starts
+
+
+def sum_of_logs(y: Floats, mu: Floats, v: Floats) -> Floats:
+    """Σ log(v + (y - μ)²) over the scores y, for each draw of μ and v."""
+    rows, total = 1 + CELLS_AT_ONCE // len(mu), np.zeros(len(mu))
+    for start in range(0, len(y), rows):
+        total += np.log(v + (y[start : start + rows, None] - mu) ** 2).sum(axis=0)
+    return total

@@ -22,7 +22,6 @@ from helpers.best._reading import Prior, Standardised
 from helpers.best.result import BESTFit
 
 MOST_SCORES = 1_000_000
-CELLS_AT_ONCE = 15_000  # scores × draws, few enough for the processor's cache
 
 
 class PriorLimitWarning(UserWarning):
@@ -32,16 +31,14 @@ class PriorLimitWarning(UserWarning):
 def log_posterior(data: Standardised, mu: Floats, sigma: Floats, nu: Floats) -> Floats:
     """Up to a constant, for many draws at once. μ and σ have a row for each group.
 
-    A t density is Γ((ν + 1) / 2) / Γ(ν / 2) × (νσ²)^(ν / 2) / (νσ² + (y - μ)²)^((ν + 1) / 2) / √π.
+    A t density is Γ((ν + 1) / 2) / Γ(ν / 2) × v^(ν / 2) / (v + (y - μ)²)^((ν + 1) / 2) / √π, where
+    v = νσ². A rounded score is spread over its interval, which adds to its (y - μ)².
     """
-    total, log_gammas = log_prior(data, mu, sigma, nu), gammaln((nu + 1) / 2) - gammaln(nu / 2)
-    rows = 1 + CELLS_AT_ONCE // len(nu)
-    for y, mu_g, nu_sigma2 in zip(data.groups, mu, nu * sigma**2):
-        total += len(y) * (log_gammas + nu / 2 * np.log(nu_sigma2))
-        # A rounded score is spread over its interval, which adds to its squared distance from μ.
-        base = nu_sigma2 + data.rounding_variance
-        blocks = (y[start : start + rows, None] for start in range(0, len(y), rows))
-        total -= (nu + 1) / 2 * sum(np.log(base + (b - mu_g) ** 2).sum(axis=0) for b in blocks)
+    total = log_prior(data, mu, sigma, nu)
+    log_gammas = gammaln((nu + 1) / 2) - gammaln(nu / 2)
+    for y, mu_g, v in zip(data.groups, mu, nu * sigma**2):
+        total += len(y) * (log_gammas + nu / 2 * np.log(v))
+        total -= (nu + 1) / 2 * _sampler.sum_of_logs(y, mu_g, v + data.rounding_variance)
     return total
 
 

@@ -6,20 +6,18 @@ G₀ is the `Prior` of `helpers.mixtures`, whose sampler draws seatings with the
 `seat_weights` defines. Given a seating, `draw_g` draws G.
 """
 
-from typing import Any
-
 import numpy as np
 from numpy.random import Generator
 from numpy.typing import ArrayLike, NDArray
 
 from helpers import _inputs
-from helpers._chains import Arrays, Run
+from helpers._chains import Run
 from helpers._inputs import Floats, Seed
 from helpers._posterior import as_draws
-from helpers.dp.result import MOST_LABELLED, DPMixtureFit
+from helpers.dp.result import DPMixtureFit
 from helpers.mixtures import _sampler
 from helpers.mixtures._reading import Prior, Standardised, observations
-from helpers.mixtures.model import draw_components
+from helpers.mixtures.model import draw_components, posterior
 
 MOST_DRAWN = 10_000_000
 MOST_SPARE_STICKS = 200
@@ -38,8 +36,11 @@ def crp(n: int, alpha: float, rng: Seed = None) -> NDArray[np.int64]:
     tables: list[int] = []
     opened = 0
     for seated, pick in enumerate(picks.tolist()):
-        tables.append(tables[int(pick)] if pick < seated else opened)
-        opened += pick >= seated
+        if pick < seated:
+            tables.append(tables[int(pick)])
+        else:
+            tables.append(opened)
+            opened += 1
     return np.array(tables, dtype=np.int64)
 
 
@@ -53,25 +54,20 @@ def stick_breaking(alpha: float, k: int, rng: Seed = None) -> Floats:
     return shares * np.append(1.0, np.cumprod(1 - shares[:-1]))
 
 
-def predictive(value: float, members: Floats, g0: Any) -> float:
-    """p(value | members) under the `Prior` g0: a Student's t, as μ and σ are averaged out."""
+def seat_weights(value: float, tables: Floats, alpha: float, data: Standardised) -> Floats:
+    """Size × predictive at each of `tables`, then α × predictive at a new, empty one.
+
+    With μ and σ averaged out of a table's `posterior`, the predictive is a Student's t.
+    """
     from scipy import stats  # slow to import, so only when needed
 
-    m, deviations = len(members), members - g0.centre
-    kappa, df = m + (g0.within_sd / g0.between_sd) ** 2, m + g0.df
-    shift = deviations.sum() / kappa
-    variance = (g0.df * g0.within_sd**2 + deviations @ deviations - kappa * shift**2) / df
-    return stats.t.pdf(value, df, g0.centre + shift, np.sqrt(variance * (1 + 1 / kappa)))
-
-
-def seat_weights(value: float, tables: list[Floats], alpha: float, g0: Prior) -> list[float]:
-    """Size × predictive for each table's members, then α × predictive for a new table."""
-    occupied = [len(members) * predictive(value, members, g0) for members in tables]
-    return [*occupied, alpha * predictive(value, np.empty(0), g0)]
+    squares, df, location, kappa = posterior(np.vstack([tables, [0, 0, 0]]), data)
+    predictive = stats.t.pdf(value, df, location, np.sqrt(squares / df * (1 + 1 / kappa)))
+    return np.append(tables[:, 0], alpha) * predictive
 
 
 def draw_g(tables: Floats, alpha: Floats, data: Standardised, rng: Generator) -> Floats:
-    """Each draw's weights, means and SDs, given α and its `tables`, as in `draw_components`.
+    """Each draw's weights, means and SDs, given α and its `tables`, as in `posterior`.
 
     The clusters and all the unseen components together have weights Dirichlet(m₁, ..., m_t, α).
     That last weight is a stick of its own, which about 5α breaks all but use up.
@@ -114,19 +110,10 @@ def fit(
     start = 1.0 if alpha is None else _inputs.positive(alpha, "alpha")
     alpha_prior = (shape, rate) if alpha is None else _sampler.FIXED_ALPHA
     run, data = Run(rng, chains, draws, progress, thin), Standardised(y, prior, resolution)
-    started = [
-        _DPChain(data, t=1 + number % 4, a=0.0, alpha=start, rng=own, alpha_prior=alpha_prior)
-        for number, own in enumerate(run.generators)
-    ]
+    model = _sampler.model_of(data, 0.0, alpha_prior)
+    started = [_sampler.Chain(model, 1 + i % 4, start, own) for i, own in enumerate(run.generators)]
     kept, thin = run.sample(started, WARM_UP, FIRST_THIN)
 
-    tables, labels = (np.concatenate(kept.pop(name)) for name in ("_tables", "_labels"))
+    tables, z = np.concatenate(kept.pop("_tables")), np.concatenate(kept.pop("_z"))
     g = draw_g(tables, kept["alpha"].ravel(), data, run.generators[0])
-    return DPMixtureFit(as_draws(**kept), y, data.prior, data.resolution, thin, g, labels)
-
-
-class _DPChain(_sampler.Chain):
-    def advance(self, sweeps: int) -> Arrays:
-        tables, alpha, labels = self.run(sweeps, moves=2, labelled=len(self.y) <= MOST_LABELLED)
-        clusters = np.count_nonzero(tables[:, :, 0], axis=1)
-        return {"clusters": clusters, "alpha": alpha, "_tables": tables, "_labels": labels}
+    return DPMixtureFit(as_draws(**kept), y, data.prior, data.resolution, thin, g, z)

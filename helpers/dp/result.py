@@ -8,9 +8,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from helpers._inputs import Floats
+from helpers.mixtures._sampler import Chain
 from helpers.mixtures.result import MixtureFit
-
-MOST_LABELLED = 5000
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -28,8 +27,8 @@ class DPMixtureFit(MixtureFit):
     @property
     def assignments(self) -> NDArray[np.int16]:
         """Each value's cluster, with shape (all draws, n). Numbers hold within one draw only."""
-        if len(self.y) > MOST_LABELLED:
-            raise ValueError(f"assignments are kept for at most {MOST_LABELLED:,} values of y")
+        if self._labels.size == 0:
+            raise ValueError(f"assignments are kept for at most {Chain.most_labelled:,} values")
         return self._labels[:, np.argsort(np.argsort(self.y))]  # the sampler sorts y
 
     @cached_property

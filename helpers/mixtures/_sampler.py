@@ -1,28 +1,26 @@
-"""One compiled sampler for both mixtures: Gibbs sweeps, and moves that split or merge clusters.
+"""One compiled sampler for both mixtures. It reseats each value, and splits or merges clusters.
 
 With the weights averaged out, both are lecture 08's restaurant. A value joins a cluster of m others
 in proportion to m + a, and opens a new one beside t others in proportion to α - t a. In a DP a = 0.
 In a mixture of k components, a is each weight's Dirichlet parameter and α = k a.
-
-`z` numbers the clusters from 0 without gaps. Row j of a `table` describes cluster j.
 """
 
-from math import exp, lgamma, log, sqrt
-from typing import Any, NamedTuple
+from math import exp, inf, log, sqrt
+from typing import NamedTuple
 
 import numpy as np
 from numba import njit
 from numba.extending import register_jitable
 from numpy.random import Generator
 from numpy.typing import NDArray
+from scipy.special import gammaln
 
+from helpers._chains import Arrays
 from helpers._inputs import Floats
 from helpers.mixtures._reading import Standardised
 
-type Integers = NDArray[np.int64]
+type Seating = NDArray[np.int64]
 
-SIZE, MEAN, SQUARES = range(3)  # of the members: their number, mean and squared deviations
-MU, PRECISION, LOG_HEIGHT, CUMULATIVE, DF = range(3, 8)  # used within one step
 SPLIT, MERGE, REALLOCATE = range(3)
 FIXED_ALPHA = (0.0, 0.0)  # in place of the shape and rate of its prior
 
@@ -30,317 +28,272 @@ FIXED_ALPHA = (0.0, 0.0)  # in place of the shape and rate of its prior
 step = register_jitable(no_cfunc_wrapper=True, error_model="numpy")
 
 
-class Settings(NamedTuple):
+class Model(NamedTuple):
+    y: Floats  # sorted
     kappa: float  # how many observations the prior of a mean is worth
     df: float
     rounding_variance: float
     a: float
-    alpha_shape: float  # of α's Gamma prior; 0 holds α fixed
-    alpha_rate: float
+    alpha_prior: tuple[float, float]
+    log_sizes: Floats  # log(m + a) for each size m, but -inf for an empty cluster
+    log_constants: Floats  # the part of `_log_posterior` that depends on m alone
+
+
+class Cluster(NamedTuple):
+    size: int
+    mean: float
+    squares: float  # of the members' deviations from their mean
+
+
+class Normal(NamedTuple):
+    mu: float
+    precision: float
+    log_height: float
+
+
+EMPTY = Cluster(0, 0.0, 0.0)
+
+
+def model_of(data: Standardised, a: float, alpha_prior: tuple[float, float] = FIXED_ALPHA) -> Model:
+    y, kappa, df = np.sort(data.y), data.kappa, float(data.prior.df)
+    m = np.arange(1, len(y) + 1)
+    seatings = gammaln(m + a) - gammaln(1 + a)
+    evidence = gammaln((df + m) / 2) - gammaln(df / 2) + (df * log(df) - np.log(1 + m / kappa)) / 2
+    by_size = np.append(-inf, np.log(m + a)), np.append(-inf, seatings + evidence)
+    return Model(y, kappa, df, data.rounding_variance, a, alpha_prior, *by_size)
 
 
 class Chain:
-    """A chain over partitions. It starts with each value beside the nearest of `t` random ones."""
+    """A chain over seatings z. It starts with each value beside the nearest of `t` random ones."""
 
-    def __init__(
-        self,
-        data: Standardised,
-        t: int,
-        a: float,
-        alpha: float,
-        rng: Generator,
-        alpha_prior: tuple[float, float] = FIXED_ALPHA,
-    ) -> None:
-        self.y, self.alpha, self.rng = np.sort(data.y), alpha, rng
-        df = float(data.prior.df)
-        self.model = Settings(data.kappa, df, data.rounding_variance, a, *alpha_prior)
-        self.log_alone = _log_evidence(1.0, self.y, 0.0, self.model)
-        centres = np.sort(rng.choice(self.y, t))
-        nearest = np.searchsorted((centres[1:] + centres[:-1]) / 2, self.y)
-        self.z = np.unique(nearest, return_inverse=True)[1].astype(np.int64)
+    moves = 2.0  # the mean number of split-merge proposals in a sweep
+    most_labelled = 5000  # the number of values up to which each z is kept
+
+    def __init__(self, model: Model, t: int, alpha: float, rng: Generator) -> None:
+        self.model, self.t, self.alpha, self.rng = model, t, alpha, rng
+        centres = np.sort(rng.choice(model.y, t))
+        self.z = np.searchsorted((centres[1:] + centres[:-1]) / 2, model.y)
 
     @property
     def sweep_cost(self) -> int:
-        return (len(self.y) + 20) * (6 * int(self.z.max()) + (10 if self.model.a else 70))
+        return (len(self.z) + 20) * (3 * int(self.z.max()) + 10 + int(20 * self.moves))
 
-    def run(
-        self, sweeps: int, moves: float, width: int = 0, labelled: bool = False
-    ) -> tuple[Floats, Floats, np.ndarray]:
-        """Each sweep's table (with at least `width` rows), α and, if `labelled`, z.
-
-        `moves` is the mean number of split-merge proposals in a sweep.
-        """
-        n = len(self.y)
-        rows, alphas = np.empty((sweeps * n, 3)), np.empty(sweeps)  # most rows are never touched
-        counts, labels = np.empty(sweeps, np.int64), np.empty((sweeps, n * labelled), np.int16)
-        state = self.y, self.log_alone, self.z, int(self.z.max()) + 1, self.alpha
-        room = np.empty((n + 1, 8)), np.empty((3, 8)), np.empty(n, np.int64), np.empty(n, np.int64)
-        _run(*state, self.model, float(moves), *room, rows, counts, alphas, labels, self.rng)
-        self.alpha = float(alphas[-1])
-        tables = np.zeros((sweeps, max(int(counts.max()), width), 3))
-        tables[np.arange(tables.shape[1]) < counts[:, None]] = rows[: counts.sum()]
-        return tables, alphas, labels
+    def advance(self, sweeps: int) -> Arrays:
+        """A sweep's table has a row for each `Cluster`, and zeros fill it out to `t` rows."""
+        z = np.empty((sweeps, len(self.z) if len(self.z) <= self.most_labelled else 0), np.int16)
+        tables, alphas = _run(self.model, self.z, self.alpha, self.moves, self.t, z, self.rng)
+        self.alpha, clusters = alphas[-1], np.count_nonzero(tables[:, :, 0], axis=1)
+        return {"clusters": clusters, "alpha": alphas, "_tables": tables, "_z": z}
 
 
 @njit(cache=True, nogil=True, error_model="numpy")
 def _run(
-    y: Floats, log_alone: Floats, z: Integers, t: int, alpha: float, model: Settings, moves: float,
-    table: Floats, trial: Floats, members: Integers, sides: Integers,
-    rows: Floats, counts: Integers, alphas: Floats, labels: np.ndarray, rng: Generator,
-) -> None:  # fmt: skip
-    """The three lines of arguments are the chain's state, room to work in, and the output."""
-    filled = 0
-    _tally(table, t, y, z)
-    for sweep in range(len(counts)):
-        t = _reseat(y, log_alone, z, t, table, alpha, model, rng)
+    model: Model, z: Seating, alpha: float, moves: float, rows: int, labels: NDArray, rng: Generator
+) -> tuple[Floats, Floats]:
+    """A sweep for each row of `labels`, into which z is copied. Returns the tables and αs."""
+    clusters, history, alphas = _tally(model.y, z), [], np.empty(len(labels))
+    log_alone = [_log_posterior(Cluster(1, value, 0.0), model) for value in model.y]
+    for sweep in range(len(labels)):
+        if _reseat(z, clusters, log_alone, alpha, model, rng):
+            clusters = _tally(model.y, z)
         for _ in range(int(moves + rng.random())):
-            t = _split_or_merge(y, z, t, table, trial, members, sides, alpha, model, rng)
-        if model.alpha_shape > 0:
-            alpha = _draw_alpha(alpha, t, len(y), model, rng)
-        for j in range(t):
-            for column in range(3):
-                rows[filled + j, column] = table[j, column]
-        counts[sweep], alphas[sweep], filled = t, alpha, filled + t
+            if _split_or_merge(z, clusters, alpha, model, rng):
+                clusters = _tally(model.y, z)
+        if model.alpha_prior != FIXED_ALPHA:
+            alpha = _draw_alpha(alpha, len(clusters), model, rng)
+        alphas[sweep], rows = alpha, max(rows, len(clusters))
+        for j, cluster in enumerate(clusters):
+            history.append((sweep, j, cluster))
         for i in range(labels.shape[1]):
             labels[sweep, i] = z[i]
+    tables = np.zeros((len(labels), rows, 3))
+    for sweep, j, cluster in history:
+        tables[sweep, j, 0], tables[sweep, j, 1], tables[sweep, j, 2] = cluster
+    return tables, alphas
 
 
 @step
 def _reseat(
-    y: Floats, log_alone: Floats, z: Integers, t: int, table: Floats,
-    alpha: float, model: Settings, rng: Generator,
-) -> int:  # fmt: skip
-    """Each value stands up and sits down again (Neal's algorithm 2). Returns the new t."""
-    for j in range(t):
-        _draw_parameters(table, j, model, rng)
-    for i in range(len(y)):
-        own, u = z[i], rng.random()
-        reference = _log_density(table, own, y[i])  # dividing by it keeps the exponentials in range
-        if alpha == t * model.a:  # no cluster can open, so most values plainly stay
-            rival = -np.inf
-            for j in range(t):
-                rival = rival if j == own else max(rival, _log_density(table, j, y[i]))
-            # As exp(x) > x⁴ / 24, the chance of leaving is then below both u and 1 - u.
-            weight = (table[own, SIZE] - 1) * max(reference - rival, 0.0) ** 4
-            if weight * u * (1 - u) > 24 * (len(y) + alpha):
-                _add_deviation(table, own, y[i])
-                continue
-        table[own, SIZE] -= 1
-        if table[own, SIZE] == 0:
-            t, reference = t - 1, log_alone[i]
-            _renumber(z, t, own)
-            for column in range(CUMULATIVE):
-                table[own, column] = table[t, column]
-        total = 0.0
-        for j in range(t):
-            total += (table[j, SIZE] + model.a) * _ratio(_log_density(table, j, y[i]) - reference)
-            table[j, CUMULATIVE] = total
-        if alpha > t * model.a:
-            total += (alpha - t * model.a) * _ratio(log_alone[i] - reference)
-        seat = 0
-        while seat < t and table[seat, CUMULATIVE] <= u * total:
-            seat += 1
-        if seat == t:
-            table[t, SIZE], table[t, MEAN], table[t, SQUARES] = 1.0, y[i], 0.0
-            _draw_parameters(table, t, model, rng)
-            table[t, SIZE], t = 0.0, t + 1
-        z[i] = seat
-        table[seat, SIZE] += 1
-        _add_deviation(table, seat, y[i])
-    for j in range(t):
-        shift = table[j, MEAN] / table[j, SIZE]
-        table[j, SQUARES] = max(table[j, SQUARES] - table[j, SIZE] * shift**2, 0.0)
-        table[j, MEAN] = table[j, MU] + shift
-    return t
+    z: Seating, clusters: list[Cluster], log_alone: list, alpha: float, model: Model, rng: Generator
+) -> bool:
+    """Each value stands up and sits down again, given each cluster's μ and σ (Neal's algorithm 2).
 
-
-@step
-def _draw_parameters(table: Floats, j: int, model: Settings, rng: Generator) -> None:
-    """Draw cluster j's μ and 1/σ². Until the sweep ends, its row then sums deviations from μ."""
-    kappa, location, squares = _posterior(table[j, SIZE], table[j, MEAN], table[j, SQUARES], model)
-    precision = 2 * rng.standard_gamma((model.df + table[j, SIZE]) / 2) / squares
-    table[j, MU] = location + rng.standard_normal() / sqrt(kappa * precision)
-    table[j, LOG_HEIGHT] = (log(precision / 2) - precision * model.rounding_variance) / 2
-    table[j, PRECISION], table[j, MEAN], table[j, SQUARES] = precision, 0.0, 0.0
-
-
-@step
-def _add_deviation(table: Floats, j: int, value: float) -> None:
-    deviation = value - table[j, MU]  # small, so its square loses no digits
-    table[j, MEAN] += deviation
-    table[j, SQUARES] += deviation**2
-
-
-@step
-def _log_density(table: Floats, j: int, value: float) -> float:
-    """Like `_log_evidence`, it leaves out a factor of 1/√π for each value."""
-    return table[j, LOG_HEIGHT] - table[j, PRECISION] * (value - table[j, MU]) ** 2 / 2
-
-
-@step
-def _ratio(log_ratio: float) -> float:
-    """exp, which is slow, but for the common cases of 1 and next to nothing."""
-    return 1.0 if log_ratio == 0 else 0.0 if log_ratio < -40 else exp(min(log_ratio, 600.0))
+    It draws a level below its own seat's weight, and moves to a random rival above that level. This
+    slice step is cheaper than a Gibbs step, and moves more often. Returns whether to tally afresh.
+    """
+    normals = [_draw_normal(cluster, model, rng) for cluster in clusters]
+    t, needs_tally = len(clusters), False
+    log_sizes, log_opening = model.log_sizes, _log_opening(t, alpha, model.a)
+    for i, value in enumerate(model.y):
+        own, level = z[i], -rng.standard_exponential()
+        seat, rivals, others = own, 0, clusters[own].size - 1
+        if others == 0:  # to stay is to open a cluster
+            level += _log_opening(t - 1, alpha, model.a) + log_alone[i]
+        else:
+            level += log_sizes[others] + _log_density(normals[own], value)
+            if log_opening + log_alone[i] > level:
+                seat, rivals = len(clusters), 1
+        for j in range(len(clusters)):
+            if j != own and log_sizes[clusters[j].size] + _log_density(normals[j], value) > level:
+                rivals += 1
+                if rivals == 1 or rng.random() < 1 / rivals:
+                    seat = j
+        if seat == own:
+            continue
+        alone = Cluster(1, value, 0.0)
+        if seat == len(clusters):
+            clusters.append(EMPTY)
+            normals.append(_draw_normal(alone, model, rng))
+            t += 1
+        if others == 0:
+            t -= 1
+        rest = _merged(clusters[own], Cluster(-1, value, 0.0)) if others else EMPTY
+        needs_tally |= rest.squares <= clusters[own].squares / 2  # it is empty, or lost digits
+        z[i], clusters[own], clusters[seat] = seat, rest, _merged(clusters[seat], alone)
+        log_opening = _log_opening(t, alpha, model.a)
+    return needs_tally
 
 
 @step
 def _split_or_merge(
-    y: Floats, z: Integers, t: int, table: Floats, trial: Floats, members: Integers,
-    sides: Integers, alpha: float, model: Settings, rng: Generator,
-) -> int:  # fmt: skip
+    z: Seating, clusters: list[Cluster], alpha: float, model: Model, rng: Generator
+) -> bool:
     """Propose to split a cluster, to merge two, or to share out their members afresh.
 
     This is Dahl's (2003) sequential allocation, but it picks clusters at random where his picks
-    values, so that small clusters get their turn. Returns the new t.
+    values, so that small clusters get their turn. Returns whether the proposal was accepted.
     """
-    move, first = int(rng.random() * (3 if model.a else 2)), int(rng.random() * t)
-    apart = t + (move == SPLIT)  # the number of clusters while the two are apart
-    opening = alpha - (apart - 1) * model.a
-    if opening <= 0 or (table[first, SIZE] if move == SPLIT else t) == 1:
-        return t
-    second = t if move == SPLIT else (first + 1 + int(rng.random() * (t - 1))) % t
-    table[t, SIZE] = table[t, MEAN] = table[t, SQUARES] = 0.0
-    size, gap = table[first, SIZE] + table[second, SIZE], table[second, MEAN] - table[first, MEAN]
-    mean = table[first, MEAN] + gap * table[second, SIZE] / size
-    between = gap**2 * table[first, SIZE] * table[second, SIZE] / size
-    squares = table[first, SQUARES] + table[second, SQUARES] + between
+    t = len(clusters)
+    move, first = _pick(3 if model.a else 2, rng), _pick(t, rng)
+    second = first if move == SPLIT else (first + 1 + _pick(t - 1, rng)) % t
+    whole = clusters[first] if move == SPLIT else _merged(clusters[first], clusters[second])
+    fewer = t if move == SPLIT else t - 1  # the number of clusters while these are together
+    if fewer == 0 or whole.size == 1 or alpha == fewer * model.a:
+        return False
 
     # Each state's log posterior, plus the log chance of picking these clusters and anchors from it.
-    together = _log_evidence(size, mean, squares, model) + lgamma(size + model.a)
-    together += lgamma(1 + model.a) + log(apart / opening) - log(size * (size - 1))
-    now = together if move == SPLIT else _log_apart(table, first, second, model)
-    now += log(rng.random())
-    if move == MERGE and together < now:  # the chance of the allocation could only make it worse
-        return t
-    members = members[: _shuffle_members(z, first, second, members, move != SPLIT, rng)]
-    for m in range(len(members)):
-        sides[m] = (m == 1) | (z[members[m]] == second)
-    proposed = together
-    if move != SPLIT:
-        now -= _allocate(y, members, sides, trial, False, model, rng)
-    if move != MERGE:
-        proposed = -_allocate(y, members, sides, trial, True, model, rng)
-        proposed += _log_apart(trial, 0, 1, model)
-    if not proposed > now:
-        return t
-
-    for m in range(len(members)):
-        z[members[m]] = second if sides[m] and move != MERGE else first
-    if move == MERGE:
-        _renumber(z, t - 1, second)
-    t = apart - (move == MERGE)
-    _tally(table, t, y, z)
-    return t
-
-
-@step
-def _log_apart(table: Floats, first: int, second: int, model: Settings) -> float:
-    total = 0.0
-    for j in (first, second):
-        total += _log_evidence(table[j, SIZE], table[j, MEAN], table[j, SQUARES], model)
-        total += lgamma(table[j, SIZE] + model.a) - log(table[j, SIZE])
-    return total
-
-
-@step
-def _shuffle_members(
-    z: Integers, first: int, second: int, members: Integers, anchor: bool, rng: Generator
-) -> int:
-    """List and count two clusters' members, in random order. With `anchor`, one of each leads."""
-    found = 0
-    for i in range(len(z)):
-        members[found] = i
-        found += (z[i] == first) | (z[i] == second)
-    for m in range(found - 1):
-        other = m + int(rng.random() * (found - m))
-        while anchor and m < 2 and z[members[other]] != (second if m else first):
-            other = m + int(rng.random() * (found - m))
+    together = _log_posterior(whole, model) - _log_opening(fewer, alpha, model.a)
+    together += log((fewer + 1) / (whole.size * (whole.size - 1)))
+    now = together if move == SPLIT else _log_apart(clusters[first], clusters[second], model)
+    level = now - rng.standard_exponential()
+    if move == MERGE and together < level:  # the chance of the allocation could only make it worse
+        return False
+    members = [i for i in range(len(z)) if z[i] == first or z[i] == second]
+    for m in range(len(members) - 1):  # shuffle them, but lead with an anchor from each cluster
+        other = m + _pick(len(members) - m, rng)
+        while m < 2 and z[members[other]] != (first, second)[m]:
+            other = m + _pick(len(members) - m, rng)
         members[m], members[other] = members[other], members[m]
-    return found
+    sides = [z[i] == second for i in members]
+    if move != SPLIT:
+        level -= _allocate(members, sides, False, model, rng)[0]
+    proposed = together
+    if move != MERGE:
+        log_chance, left, right = _allocate(members, sides, True, model, rng)
+        proposed = _log_apart(left, right, model) - log_chance
+    if proposed > level:
+        for m, i in enumerate(members):
+            z[i] = t if sides[m] and move != MERGE else first
+    return proposed > level
+
+
+@step
+def _log_apart(left: Cluster, right: Cluster, model: Model) -> float:
+    return _log_posterior(left, model) + _log_posterior(right, model) - log(left.size * right.size)
 
 
 @step
 def _allocate(
-    y: Floats, members: Integers, sides: Integers, trial: Floats, draw: bool,
-    model: Settings, rng: Generator,
-) -> float:  # fmt: skip
-    """Seat `members` in turn in row 0 or 1 of `trial`, and return the log chance of these `sides`.
+    members: list[int], sides: list[bool], draw: bool, model: Model, rng: Generator
+) -> tuple[float, Cluster, Cluster]:
+    """Seat `members` in turn beside either anchor: the log chance of `sides`, and both clusters.
 
-    The first two are the anchors. The others draw a side if `draw`, or else keep theirs.
+    A side is true for the right. The sides are drawn afresh if `draw`.
     """
-    for side in range(2):
-        trial[side, SIZE] = trial[side, MEAN] = trial[side, SQUARES] = 0.0
-    log_chance = 0.0
-    for m in range(len(members)):
-        value = y[members[m]]
-        if m >= 2:
-            log_odds = _log_predictive(trial, 1, value) - _log_predictive(trial, 0, value)
-            odds = exp(min(max(log_odds, -30.0), 30.0))
-            if draw:
-                sides[m] = rng.random() * (1 + odds) < odds
-            log_chance += log((odds if sides[m] else 1.0) / (1 + odds))
-        j = sides[m]
-        _add(trial, j, value)
-        if trial[j, SIZE] < 16 or int(trial[j, SIZE]) % 8 == 0:  # a proposal may lag a little
-            size, mean, squares = trial[j, SIZE], trial[j, MEAN], trial[j, SQUARES]
-            kappa, trial[j, MU], squares = _posterior(size, mean, squares, model)
-            trial[j, PRECISION], trial[j, DF] = kappa / (kappa + 1) / squares, model.df + size
-            trial[j, LOG_HEIGHT] = log((size + model.a) * sqrt(trial[j, PRECISION] * trial[j, DF]))
-    return log_chance
+    left, right = Cluster(1, model.y[members[0]], 0.0), Cluster(1, model.y[members[1]], 0.0)
+    log_left, log_right, log_chance = _log_posterior(left, model), _log_posterior(right, model), 0.0
+    sides[0], sides[1] = False, True
+    for m in range(2, len(members)):
+        alone = Cluster(1, model.y[members[m]], 0.0)
+        more_left, more_right = _merged(left, alone), _merged(right, alone)
+        if_left, if_right = _log_posterior(more_left, model), _log_posterior(more_right, model)
+        odds = exp(min(max((if_right - log_right) - (if_left - log_left), -30.0), 30.0))
+        if draw:
+            sides[m] = rng.random() < odds / (1 + odds)
+        log_chance += log((odds if sides[m] else 1.0) / (1 + odds))
+        if sides[m]:
+            right, log_right = more_right, if_right
+        else:
+            left, log_left = more_left, if_left
+    return log_chance, left, right
 
 
 @step
-def _log_predictive(trial: Floats, j: int, value: float) -> float:
-    """About the log of a side's size times its predictive density, which is a Student t."""
-    distance = trial[j, PRECISION] * (value - trial[j, MU]) ** 2
-    return trial[j, LOG_HEIGHT] - (trial[j, DF] + 1) / 2 * log(1 + distance)
-
-
-@step
-def _draw_alpha(alpha: float, t: int, n: int, model: Settings, rng: Generator) -> float:
-    """Escobar and West's (1995) update of the concentration, given t clusters among n values."""
-    shape = model.alpha_shape + t - 1
-    rate = model.alpha_rate + log(1 + rng.standard_gamma(float(n)) / rng.standard_gamma(alpha + 1))
-    shape += rng.random() * (shape + n * rate) < shape
+def _draw_alpha(alpha: float, t: int, model: Model, rng: Generator) -> float:
+    """Escobar and West's (1995) update of the concentration, given t clusters."""
+    (shape, rate), n = model.alpha_prior, len(model.y)
+    shape += t - 1
+    rate += log(1 + rng.standard_gamma(float(n)) / rng.standard_gamma(alpha + 1))
+    if rng.random() < shape / (shape + n * rate):
+        shape += 1
     return max(rng.standard_gamma(shape) / rate, 1e-300)
 
 
 @step
-def _posterior(size: float, mean: Any, squares: float, model: Settings) -> tuple[float, Any, Any]:
-    """A cluster's conjugate posterior: what its mean is worth, where it lies, and its squares."""
-    kappa = model.kappa + size
-    location = mean * size / kappa
-    from_prior = model.df + model.kappa * mean * location
-    return kappa, location, squares + size * model.rounding_variance + from_prior
+def _posterior_squares(cluster: Cluster, model: Model) -> float:
+    """Over a χ² variable, this is a draw of the cluster's σ²."""
+    m, mean, squares = cluster
+    from_centre = model.kappa * m / (model.kappa + m) * mean**2
+    return model.df + squares + m * model.rounding_variance + from_centre
 
 
 @step
-def _log_evidence(size: float, mean: Any, squares: float, model: Settings) -> Any:
-    """The log density of a cluster's members, with its μ and σ averaged out."""
-    kappa, _, squares = _posterior(size, mean, squares, model)
-    before, after = model.df / 2, (model.df + size) / 2
-    log_scales = before * log(model.df) - after * np.log(squares) + log(model.kappa / kappa) / 2
-    return lgamma(after) - lgamma(before) + log_scales
+def _log_posterior(cluster: Cluster, model: Model) -> float:
+    """A cluster's factor in the posterior of z, with its μ and σ averaged out."""
+    log_squares = log(_posterior_squares(cluster, model))
+    return model.log_constants[cluster.size] - (model.df + cluster.size) / 2 * log_squares
 
 
 @step
-def _tally(table: Floats, t: int, y: Floats, z: Integers) -> None:
-    for j in range(t):
-        table[j, SIZE] = table[j, MEAN] = table[j, SQUARES] = 0.0
-    for i in range(len(y)):
-        _add(table, z[i], y[i])
+def _draw_normal(cluster: Cluster, model: Model, rng: Generator) -> Normal:
+    m, kappa = cluster.size, model.kappa + cluster.size
+    precision = 2 * rng.standard_gamma((model.df + m) / 2) / _posterior_squares(cluster, model)
+    mu = m * cluster.mean / kappa + rng.standard_normal() / sqrt(kappa * precision)
+    return Normal(mu, precision, (log(precision / 2) - precision * model.rounding_variance) / 2)
 
 
 @step
-def _add(table: Floats, j: int, value: float) -> None:
-    """Add a value to cluster j, by Welford's update."""
-    table[j, SIZE] += 1
-    before = value - table[j, MEAN]
-    table[j, MEAN] += before * (1 / table[j, SIZE])
-    table[j, SQUARES] += before * (value - table[j, MEAN])
+def _log_density(normal: Normal, value: float) -> float:
+    """Like `_log_posterior`, it leaves out a factor of 1/√π for each value."""
+    return normal.log_height - normal.precision * (value - normal.mu) ** 2 / 2
 
 
 @step
-def _renumber(z: Integers, old: int, new: int) -> None:
-    for i in range(len(z)):
-        z[i] = new if z[i] == old else z[i]
+def _tally(y: Floats, z: Seating) -> list[Cluster]:
+    """The clusters, after numbering them in z from 0 without gaps."""
+    numbers = [-1] * (z.max() + 1)
+    clusters: list[Cluster] = []
+    for i, value in enumerate(y):
+        if numbers[z[i]] < 0:
+            numbers[z[i]] = len(clusters)
+            clusters.append(EMPTY)
+        z[i] = j = numbers[z[i]]
+        clusters[j] = _merged(clusters[j], Cluster(1, value, 0.0))
+    return clusters
+
+
+@step
+def _merged(one: Cluster, other: Cluster) -> Cluster:
+    size, gap = one.size + other.size, other.mean - one.mean
+    shift = gap * (other.size / size)
+    return Cluster(size, one.mean + shift, one.squares + other.squares + one.size * shift * gap)
+
+
+@step
+def _log_opening(t: int, alpha: float, a: float) -> float:
+    return log(alpha - t * a) if alpha > t * a else -inf
+
+
+@step
+def _pick(count: int, rng: Generator) -> int:
+    return int(rng.random() * count)

@@ -8,6 +8,7 @@ assignments z (the lecture's step 1), and `draw_components` the rest (its steps 
 """
 
 import warnings
+from functools import partial
 
 import numpy as np
 from numpy.random import Generator
@@ -30,20 +31,26 @@ def log_likelihood(y: Floats, pi: Floats, mu: Floats, sigma: Floats) -> float:
     return np.logaddexp.reduce(log_joint(y, pi, mu, sigma), axis=-1).sum()
 
 
+def posterior(tables: Floats, data: Standardised) -> tuple[Floats, Floats, Floats, Floats]:
+    """A component's posterior: σ² ~ squares / χ²(df), and then μ ~ N(location, σ² / κ).
+
+    A row of `tables` holds its members' number m, their mean, and their squared deviations from it.
+    The prior adds κ imaginary members at 0 for μ, and `df` with an SD of 1 for σ.
+    """
+    m, mean, squares = np.moveaxis(tables, -1, 0)
+    kappa, df = data.kappa + m, data.prior.df + m
+    from_prior = data.prior.df + data.kappa * m / kappa * mean**2
+    return squares + from_prior + m * data.rounding_variance, df, m * mean / kappa, kappa
+
+
 def draw_components(
     tables: Floats, a: float, data: Standardised, rng: Generator
 ) -> tuple[Floats, Floats, Floats]:
-    """Draw each component's π (not yet summing to 1), μ and σ, given its members.
-
-    A row of `tables` holds their number m, their mean, and their squared deviations from it. The
-    prior adds κ imaginary members at 0 for μ, and `df` with an SD of 1 for σ.
-    """
-    m, mean, squares = np.moveaxis(tables, -1, 0)
-    kappa, df = data.kappa, data.prior.df
-    from_rounding, from_centre = m * data.rounding_variance, kappa * m / (kappa + m) * mean**2
-    sigma = np.sqrt((df + squares + from_rounding + from_centre) / rng.chisquare(df + m))
-    mu = (m * mean + sigma * np.sqrt(kappa + m) * rng.standard_normal(m.shape)) / (kappa + m)
-    pi = rng.standard_gamma(a + m)  # divided by their sum, these are Dirichlet(a + m)
+    """Draw each component's π (not yet summing to 1), μ and σ, in the units of y."""
+    squares, df, location, kappa = posterior(tables, data)
+    sigma = np.sqrt(squares / rng.chisquare(df))
+    mu = location + sigma / np.sqrt(kappa) * rng.standard_normal(sigma.shape)
+    pi = rng.standard_gamma(a + tables[..., 0])  # divided by their sum, these are Dirichlet(a + m)
     return pi, data.centre + data.unit * mu, data.unit * sigma
 
 
@@ -80,18 +87,19 @@ def fit(
     is_stray = np.zeros(len(y), dtype=bool) if keep_outliers else _reading.strays(y)
     y, outliers = y[~is_stray], y[is_stray]
     data = Standardised(y, prior, resolution)
-    started = [_FiniteChain(data, k, a, own) for own in run.generators]
+    start = partial(_FiniteChain, data, _sampler.model_of(data, a), k)
+    started = [start(own) for own in run.generators]
     if k > 2:  # a random start can sit in a poor mode, so take the best of several
-        trials = (_FiniteChain(data, k, a, run.generators[0]) for _ in range(10 if k == 3 else 40))
+        trials = (start(run.generators[0]) for _ in range(10 if k == 3 else 40))
         best = max(trials, key=_FiniteChain.log_likelihood_after_a_trial)
         for chain in started:
             chain.z = best.z.copy()
     kept, thin = run.sample(started, WARM_UP)
 
-    posterior = as_draws(**kept)
     parts = [kept[name] for name in ("weight", "component_mean", "component_sd")]
     components = np.stack(parts, axis=-1).reshape(-1, k, 3)
-    result = FiniteMixtureFit(posterior, y, data.prior, data.resolution, thin, components, outliers)
+    used = data.prior, data.resolution, thin
+    result = FiniteMixtureFit(as_draws(**kept), y, *used, components, outliers)
     if not keep_outliers:
         _warn_of_outliers(result, a)
     return result
@@ -100,22 +108,24 @@ def fit(
 class _FiniteChain(_sampler.Chain):
     """After each sweep it draws the components, and sorts them to mend label switching."""
 
-    def __init__(self, data: Standardised, k: int, a: float, rng: Generator) -> None:
-        super().__init__(data, t=k, a=a, alpha=k * a, rng=rng)
-        self.data, self.k = data, k
-        self.moves = np.clip(20 / len(self.y), 0.05, 0.3)  # small samples have the most rival modes
+    most_labelled = 0
 
-    def advance(self, sweeps: int, moves: float = 0) -> Arrays:
-        tables = self.run(sweeps, moves or self.moves, width=self.k)[0]
+    def __init__(self, data: Standardised, model: _sampler.Model, k: int, rng: Generator) -> None:
+        super().__init__(model, k, k * model.a, rng)
+        self.data = data
+        self.moves = np.clip(20 / len(data.y), 0.05, 0.3)  # small samples have the most rival modes
+
+    def advance(self, sweeps: int) -> Arrays:
+        tables = super().advance(sweeps)["_tables"]
         pi, mu, sigma = draw_components(tables, self.model.a, self.data, self.rng)
         rising = np.arange(sweeps)[:, None], np.argsort(mu)
         weight = pi[rising] / pi.sum(axis=1, keepdims=True)
         return {"component_mean": mu[rising], "component_sd": sigma[rising], "weight": weight}
 
     def log_likelihood_after_a_trial(self) -> float:
-        trial = self.advance(TRIAL_SWEEPS, moves=self.k / 3)
-        mu, sigma, pi = (draws[-5:, None] for draws in trial.values())
-        some = self.data.centre + self.data.unit * self.y[:: 1 + len(self.y) // 2000]
+        self.moves = self.t / 3
+        mu, sigma, pi = (draws[-5:, None] for draws in self.advance(TRIAL_SWEEPS).values())
+        some = self.data.centre + self.data.unit * self.model.y[:: 1 + len(self.z) // 2000]
         return log_likelihood(some, pi, mu, sigma)
 
 

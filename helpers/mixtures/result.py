@@ -83,6 +83,6 @@ class FiniteMixtureFit(MixtureFit):
         return f"Set aside {len(self.outliers)} value(s) of y, far from all the others: {shown}"
 
     def _heading(self) -> str:
-        lines = [f"Mixture of {self.components.shape[1]} normals for {len(self.y):,} values"]
-        lines += [self._set_aside()] if len(self.outliers) else []
-        return "\n".join([*lines, self._settings()])
+        title = f"Mixture of {self.components.shape[1]} normals for {len(self.y):,} values"
+        aside = f"\n{self._set_aside()}" if len(self.outliers) else ""
+        return f"{title}{aside}\n{self._settings()}"
