@@ -17,7 +17,8 @@ from helpers._posterior import is_poor, mixing, quantities
 from helpers._progress import progress_bar
 
 MOST_DRAWS = 4_000_000
-ENOUGH_DRAWS = 2000  # for `_shortfall` to be trusted without ArviZ
+# Thinning cannot make few draws pass ArviZ's tests. With many, `_shortfall` alone is trusted.
+FEW_DRAWS, MANY_DRAWS = 800, 2000
 # In nanoseconds, roughly. Counting costs, and not reading the clock, keeps a seeded fit repeatable.
 THREAD_COST, BURST_COST, MOST_COST = 4_000_000, 20_000_000, 60_000_000_000
 
@@ -57,14 +58,18 @@ class Run:
 
         `warm_up` draws are dropped first. Poor mixing gives a warning.
         """
-        thin = self.thin or first_thin
+        thin, length = self.thin or first_thin, self.draws * min(len(chains), 4)
         with progress_bar(0, "Sampling", self.progress) as bar:
             _advance(chains, warm_up, thin, bar)
             kept = _joined(_advance(chains, self.draws, thin, bar), axis=1)
             while True:
                 shortfall = max(_shortfall(x) for _, x in quantities(kept))
+                if shortfall <= 1 and length < FEW_DRAWS:
+                    break
+                if shortfall <= 1 and (length >= MANY_DRAWS or not _poorly_mixed(kept)):
+                    return kept, thin
                 affordable = MOST_COST // (self.draws * thin * sum(c.sweep_cost for c in chains))
-                if shortfall <= 1 or self.thin or affordable < 2:
+                if self.thin or affordable < 2:
                     break
                 factor = min(max(round(shortfall), 2), 4, affordable)
                 thin *= factor
@@ -72,8 +77,7 @@ class Run:
                 thinned = {name: array[:, old] for name, array in kept.items()}
                 new = _advance(chains, self.draws - len(old), thin, bar)
                 kept = _joined([thinned, *new], axis=1)
-        is_sure = shortfall <= 1 and self.draws * min(len(chains), 4) >= ENOUGH_DRAWS
-        if not is_sure and (poor := _poorly_mixed(kept)):
+        if poor := _poorly_mixed(kept):
             longer = f"more draws or thin={4 * thin}" if self.thin else "more draws"
             message = f"The chains mixed poorly for {', '.join(poor)}. Ask for {longer}."
             warnings.warn(message, MixingWarning, skip_file_prefixes=(str(Path(__file__).parent),))
@@ -120,12 +124,12 @@ def _shortfall(chains: Floats) -> float:
     low, high = some[len(some) // 50], some[-1 - len(some) // 50]
     clipped = chains.clip(low, high) if low < high else chains  # a long tail would hide the rest
     scaled = (clipped[:, draws % 8 :] - low) / (np.ptp(clipped) or 1)
-    eighths = scaled.reshape(8 * count, -1).mean(axis=1)
+    eighths = scaled.reshape(8 * count, -1).mean(axis=1) / (scaled.std() or 1)
     halves = eighths.reshape(2 * count, -1).mean(axis=1)
-    wanted_ess = min(500 if chains.size < 4000 else 800, chains.size / 2)
-    for_ess = eighths.var() / len(eighths) * wanted_ess
-    for_r_hat = halves.var() / (0.008 + 4 / draws if draws < 1000 else 0.009)
-    return max(for_ess, for_r_hat) / (scaled.var() or 1)
+    # The eighths' variance is about their number over the ESS, and the halves' about R-hat² - 1.
+    for_ess = eighths.var() / max(len(eighths) / 800, 32 / draws)
+    for_r_hat = halves.var() / max(0.009, 8 / draws)
+    return max(for_ess, for_r_hat)
 
 
 def _poorly_mixed(kept: Arrays) -> list[str]:

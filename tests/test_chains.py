@@ -42,6 +42,11 @@ def test_chains_are_thinned_as_far_as_they_need(correlation, thins):
     assert (np.diff(kept["_sweep"]) == thin).all() and kept["_sweep"].min() > 50
 
 
+@pytest.mark.parametrize(("chains", "draws"), [(4, 200), (4, 300), (2, 500), (20, 250)])
+def test_short_chains_are_thinned_until_arviz_passes_them(chains, draws):
+    assert not is_poor(*mixing(sample(0.6, chains, draws)[0]["x"]))
+
+
 @given(st.integers(2, 5), st.integers(10, 30), st.integers(1, 9), st.integers(1, 40))
 def test_the_length_of_a_burst_changes_no_draw(chains, draws, thin, burst):
     with pytest.warns(MixingWarning, match=f"thin={4 * thin}"):
