@@ -4,6 +4,7 @@ An entry of θ is the log of a setting over its natural unit, such as the span o
 so that nothing depends on the user's units.
 """
 
+import math
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
@@ -56,13 +57,16 @@ class Evidence:
             self.settings.append(Setting(-1, "noise", y_sd, (-14, 1), (-1, 2), -np.arange(4.0)))
         self.low, self.high = np.reshape([each.limits for each in self.settings], (-1, 2)).T
         self.matrices: dict[int, tuple[dict, Floats]] = {}
+        self.losses: dict[bytes, float] = {}
 
     def __call__(self, theta: Floats) -> float:
-        self.count_trial()
-        try:
-            return self.evaluate(theta)[0]
-        except np.linalg.LinAlgError:
-            return IMPOSSIBLE
+        if (key := theta.tobytes()) not in self.losses:
+            self.count_trial()
+            try:
+                self.losses[key] = self.evaluate(theta)[0]
+            except np.linalg.LinAlgError:
+                self.losses[key] = IMPOSSIBLE
+        return self.losses[key]
 
     def log_prior(self, theta: Floats) -> float:
         return 0.0
@@ -73,7 +77,7 @@ class Evidence:
         for (leaf, name, unit, *_), entry in zip(self.settings, theta.tolist()):
             own = values[leaf].setdefault(name, [])
             origin = self.data.rows[0][:, len(own)].mean() if name == "centre" else None
-            own.append(unit * np.exp(entry) if origin is None else origin + unit * entry)
+            own.append(unit * math.exp(entry) if origin is None else origin + unit * entry)
         *leaves, noise = ({name: _plain(own[name]) for name in own} for own in values)
         variance = sum(leaves[index]["amplitude"] ** 2 for index in self.in_units_of_y)
         return leaves, (noise.get("noise", self.noise_sd) ** 2 + LEAST_NOISE * variance) ** 0.5
@@ -96,9 +100,9 @@ class Evidence:
             K = self.form.combine(lambda _: next(matrices))
             solved = Cholesky(self.data, None, noise_sd, K)
         u, log_determinant = solved.terms(self.free_level)
-        n, misfit = self.data.total - self.free_level, u @ u
-        scale = float(misfit / n) ** 0.5 if self.free_scale else 1.0
-        loss = misfit / scale**2 / 2 + log_determinant + n * np.log(2 * np.pi * scale**2) / 2
+        n, misfit = self.data.total - self.free_level, float(u @ u)
+        scale = math.sqrt(misfit / n) if self.free_scale else 1.0
+        loss = misfit / scale**2 / 2 + log_determinant + n * math.log(2 * np.pi * scale**2) / 2
         sds = scale * np.concatenate([solved.sds, [solved.noise_sd]])
         return loss - self.log_prior(theta), scale, u / scale, sds
 
@@ -187,7 +191,7 @@ def _shapes(leaf: Any, data: Data, in_product: bool) -> Iterator[tuple[Any, ...]
         elif hasattr(leaf, "lengthscale"):
             spacing = tight_gap / span if predictors == 1 else points ** (-1 / predictors) / 2
             shortest = np.log((0.25 if data.scatter.any() else 0.5) * tight_gap / span)
-            trials = np.arange(0.5, np.log(0.6 * spacing), -0.25 if points <= 100 else -0.7)[::-1]
+            trials = np.linspace(np.log(0.6 * spacing), 0.5, 3 - int(np.log(spacing) / 0.7))
             prior = np.log(0.2 * predictors**1.5), 0.55
             yield "lengthscale", span, (min(shortest, trials[0]), 8), prior, trials
 

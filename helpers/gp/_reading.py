@@ -52,6 +52,10 @@ class Data:
         return int(self.counts.sum())
 
     @cached_property
+    def most_repeats(self) -> int:
+        return int(self.counts.max())
+
+    @cached_property
     def y_and_ones(self) -> Floats:
         """Solving for a constant beside y shows what any other level would do."""
         return np.array([self.y, np.ones(len(self))]).T

@@ -1,8 +1,9 @@
 """The peaks of the evidence: a scan finds where they are, and SciPy climbs them."""
 
 import copy
-from collections.abc import Iterable
-from functools import cache
+import itertools
+from collections.abc import Iterable, Iterator
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +16,7 @@ from helpers.gp._solvers import is_long
 
 SAMPLE_SIZES = (200, 600)
 CLEAR_GAIN = 3.0  # a difference in log evidence that luck seldom gives
+LOSS = attrgetter("loss")
 
 
 class Peak(NamedTuple):
@@ -47,7 +49,7 @@ def _explore(evidence: Evidence, peaks: list[Peak]) -> list[Peak]:
         if len(shapes) < 2 or not (is_faint(evidence, peaks[0]) or max(best[shapes]) > 1):
             return peaks
     else:
-        rng, count = np.random.default_rng(0), min(30 * len(settings), 400)
+        rng, count = np.random.default_rng(0), min(80 * len(settings), 600)
         thetas = np.unique([rng.choice(each.trials, count) for each in settings], axis=1).T
         ranked = np.array(sorted(thetas, key=evidence))
         starts = list(ranked[: 2 + len(settings)])
@@ -69,31 +71,37 @@ def _explore(evidence: Evidence, peaks: list[Peak]) -> list[Peak]:
 
 def _scan(evidence: Evidence, theta: Floats, shapes: list[int]) -> list[Floats]:
     """The hopeful peaks along some settings' trial values, with the best amplitude for each."""
-    settings, profile, size = evidence.settings, [], 1.0
-    sizes = evidence.named("amplitude", "noise")
-    sizes = [i for i in sizes if shapes and settings[i].leaf == settings[shapes[0]].leaf] or sizes
-    for trial in settings[shapes[0]].trials if shapes else [0.0]:
-        theta = theta.copy()
-        theta[shapes] = trial
-        loss, size = _best_size(evidence, theta, sizes[:1], round(size))
-        theta[sizes[:1]] = size
-        profile.append((loss, theta))
-    losses = np.array([np.inf, *(loss for loss, _ in profile), np.inf])
-    here = losses[1:-1]
+    if not shapes:
+        return [theta]
+    setting, sizes = evidence.settings[shapes[0]], evidence.named("amplitude", "noise")
+    sizes = [i for i in sizes if evidence.settings[i].leaf == setting.leaf] or sizes
+
+    def profile(theta: Floats, trials: Floats) -> Iterator[Peak]:
+        for trial in trials:
+            theta = theta.copy()
+            theta[shapes] = trial
+            yield _best_size(evidence, theta, sizes[0]) if sizes else Peak(evidence(theta), theta)
+
+    grid = list(profile(theta, setting.trials))
+    best = min(loss for loss, _ in grid)
+    if setting.name == "lengthscale" and len(shapes) == 1 and len(evidence.data) <= 100:
+        for a, b in itertools.pairwise(list(grid)):  # with few points, peaks can be close together
+            if min(a.loss, b.loss) < best + CLEAR_GAIN / 2:
+                grid += profile(a.theta, np.linspace(a.theta, b.theta, 4)[1:3, shapes[0]])
+    grid.sort(key=lambda peak: peak.theta[shapes[0]])
+    losses = [np.inf, *(loss for loss, _ in grid), np.inf]
+    tops = [peak for i, peak in enumerate(grid) if peak.loss <= min(losses[i], losses[i + 2])]
     # The grid is coarse, so a peak may rise well above its best grid point.
-    hopeful = (here <= losses[:-2]) & (here <= losses[2:])
-    hopeful &= here <= here.min() + 10 + 0.1 * min(len(evidence.data), 1000)
-    if len(evidence.data) <= 100:  # with few points, peaks can be only a few percent apart
-        hopeful |= here < here.min() + CLEAR_GAIN / 3
-    return [profile[index][1] for index in np.argsort(here) if hopeful[index]][:4]
+    margin = CLEAR_GAIN + 0.1 * min(len(evidence.data), 1000)
+    return [theta for loss, theta in sorted(tops, key=LOSS)[:4] if loss <= best + margin]
 
 
-def _best_size(evidence: Evidence, theta: Floats, sizes: list[int], size: int) -> Floats:
-    """Walk an amplitude downhill in whole steps, then to the bottom of a parabola."""
+def _best_size(evidence: Evidence, theta: Floats, index: int) -> Peak:
+    """Walk an amplitude downhill in whole steps, then to the bottom of a parabola, in place."""
+    size = round(theta[index])
 
-    @cache
     def loss(size: int) -> float:
-        theta[sizes] = size
+        theta[index] = size
         return evidence(theta)
 
     lowest = -int(np.log(evidence.data.total) / 2) - 1 if evidence.free_scale else -11
@@ -102,12 +110,13 @@ def _best_size(evidence: Evidence, theta: Floats, sizes: list[int], size: int) -
             size += way
     below, here, above = loss(size - 1), loss(size), loss(size + 1)
     shift = (below - above) / (2 * (below + above - 2 * here)) if here < min(below, above) else 0
-    return np.array([here - shift * (below - above) / 4, size + shift])
+    theta[index] = size + shift
+    return Peak(here - shift * (below - above) / 4, theta)
 
 
 def climb_from(evidence: Evidence, starts: list[Floats], known: Iterable[Peak] = ()) -> list[Peak]:
     """The distinct peaks, best first."""
-    peaks = sorted([*known, *(_climb(evidence, start) for start in starts)], key=lambda p: p.loss)
+    peaks = sorted([*known, *(_climb(evidence, start) for start in starts)], key=LOSS)
     return peaks[:1] + [b for a, b in zip(peaks, peaks[1:]) if b.loss - a.loss > 0.01]
 
 
@@ -119,12 +128,20 @@ def _climb(evidence: Evidence, start: Floats) -> Peak:
     values, vectors = np.linalg.eigh(evidence.information(start))
     axes = vectors / np.sqrt(np.abs(values) + 0.3)
     both, room = np.vstack([axes, -axes]), np.r_[start - evidence.low, evidence.high - start]
+
+    def loss(z: Floats) -> float:
+        return evidence((start + axes @ z).clip(evidence.low - 1, evidence.high + 1))
+
+    def gradient(z: Floats) -> Floats:
+        return (np.array([loss(moved) for moved in z + 1e-3 * np.eye(len(z))]) - loss(z)) / 1e-3
+
     found = optimize.minimize(
-        lambda z: evidence((start + axes @ z).clip(evidence.low - 1, evidence.high + 1)),
+        loss,
         np.zeros(len(start)),
         method="SLSQP",
+        jac=gradient,
         constraints={"type": "ineq", "fun": lambda z: room + both @ z, "jac": lambda _: both},
-        options={"ftol": 1e-4, "eps": 1e-3},
+        options={"ftol": 1e-3},
     )
     return Peak(found.fun, start + axes @ found.x)
 
@@ -144,7 +161,7 @@ def _sample(evidence: Evidence, size: int) -> Evidence:
         distance = np.round(np.sum((x - x[centre]) ** 2, axis=1), 8)
         priority[np.argsort(distance, kind="stable")[: size // 10]] = 1
     smaller, rows = copy.copy(evidence), np.sort(np.argsort(-priority, kind="stable")[:size])
-    smaller.data, smaller.matrices = evidence.data[rows], {}
+    smaller.data, smaller.matrices, smaller.losses = evidence.data[rows], {}, {}
     return smaller
 
 

@@ -1,5 +1,6 @@
 """`model.posterior` for repeated x and for long recordings, through L, where LLᵀ = K + σ²I."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -34,16 +35,16 @@ class Cholesky:
 
     def __init__(self, data: Data, kernel: Any, noise_sd: float, K: Floats | None = None) -> None:
         K = np.array(kernel.matrix(data.x, data.x), float, order="C") if K is None else K
-        self.keep(data, kernel, noise_sd, K.diagonal().max())
+        self.keep(data, kernel, noise_sd, float(K.diagonal().max()))
         K.ravel()[:: len(data) + 1] += self.noise_sd**2 / data.counts
         self.L, failed = lapack.dpotrf(K.T, lower=True, overwrite_a=True, clean=False)
-        if failed or not np.isfinite(self.L[-1, -1]):
+        if failed or not math.isfinite(self.L[-1, -1]):
             raise np.linalg.LinAlgError("kernel is not a covariance: it gives a negative variance")
         self.white, self.sds = self.whiten(data.y_and_ones), self.L.diagonal()
 
     def keep(self, data: Data, kernel: Any, noise_sd: float, variance: float) -> None:
         """The jitter: the noise is raised, if need be, to outweigh the rounding errors in K."""
-        rounding = 1e-15 * min(max(len(data), 30), MOST_CHOLESKY_POINTS) * data.counts.max()
+        rounding = 1e-15 * min(max(len(data), 30), MOST_CHOLESKY_POINTS) * data.most_repeats
         self.data, self.kernel = data, kernel
         self.noise_sd = max(noise_sd, (rounding * variance) ** 0.5) or 1e-8
 
@@ -58,15 +59,16 @@ class Cholesky:
     def terms(self, free_level: bool = False) -> tuple[Floats, float]:
         """L⁻¹y and log |L|, for all the observations. Differences among repeats come last."""
         data, u = self.data, self.white[:, 0]
-        log_determinant = np.log(self.sds).sum()
+        log_determinant, scatter = float(np.log(self.sds).sum()), 0.0
         if data.total > len(data):
+            scatter = data.scatter.sum() ** 0.5 / self.noise_sd
             log_determinant += (data.total - len(data)) * np.log(self.noise_sd)
             log_determinant += np.log(data.counts).sum() / 2
         if free_level:
             level, variance = self.level()
             u = u - level * self.white[:, 1]
             log_determinant -= np.log(variance) / 2
-        return np.concatenate([u, [data.scatter.sum() ** 0.5 / self.noise_sd]]), log_determinant
+        return np.concatenate([u, [scatter]]), log_determinant
 
     def moments(self, x: Floats, term: int | None = None) -> Floats:
         """Of the curve or one term, at each x: the means given y and given 1, and the variance."""
