@@ -144,7 +144,7 @@ def test_thousands_of_bare_p_values_mix():
 def probit_without_its_widest_atoms():
     """Draws from the whole prior would nearly all have p below 1e-300, and so test little."""
     model = _grids.probit_grid()
-    bases = model.bases * (np.arange(model.bases.size) % model.columns > 15)
+    bases = model.bases * (np.arange(model.bases.size) % 61 > 15)
     return dataclasses.replace(model, bases=bases / bases.sum())
 
 

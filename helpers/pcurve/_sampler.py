@@ -1,14 +1,11 @@
-"""One sampler for both Bayesian p-curves: a null component beside a Dirichlet process mixture.
+"""One sampler for both Bayesian p-curves: Metropolis moves on a stick-breaking mixture.
 
-The data are a histogram, and G0 lies on a grid of atoms. Each sweep
+The data are a histogram, and G0 lies on a grid of atoms. Lecture 11's Gibbs sampler crawls where
+weak effects and nulls explain the same results, because the assignments then pin the weights. Here
+the likelihood sums over the assignments, which are drawn only to count clusters and average power.
 
-1. draws a whole mixture, given how the results are allocated;
-2. forgets the allocation, and improves the mixture, alpha and G0 by Metropolis moves;
-3. allocates the results afresh.
-
-Steps 1 and 3 alone are the Gibbs sampler of lecture 11. It crawls when weak effects and nulls
-explain the same results, because the allocation then pins the weights. Step 2 trades one for the
-other directly.
+Many results fix the first moments of the histogram, but little else. So after each move the null
+and the first few pieces of the stick trade weight until the mixture has its old moments again.
 """
 
 import math
@@ -24,84 +21,86 @@ from helpers._chains import Run
 from helpers._inputs import Floats
 from helpers.pcurve._grids import Grid
 
-compiled = register_jitable(error_model="numpy")  # compiled as part of `_sweeps`
+inlined = register_jitable(error_model="numpy", forceinline=True)  # compiled as part of `_sweeps`
 
 ALPHA_LOW, ALPHA_HIGH = 0.5, 7.0
-CAPACITY = 2048  # components; alpha = 7 with the most results allowed needs about 300
-UNBROKEN = 0.01  # stick-breaking stops when the rest of the stick expects so few results
-MOVES = 24  # in a sweep
+UNBROKEN = 0.1  # the stick is broken until its end expects so few results
+CAPACITY = 256  # components; alpha = 7 with the most results allowed needs about 110
+WARM_UP = 150
+RENEW, STRETCH, MOVE_ATOM = 0.3, 0.45, 0.94  # the moves' probabilities, summed up
 
+# The first component is the null, and the last one in use is the unbroken end of the stick.
 MIXTURE = np.dtype(
     [
-        ("used", int),  # how many components there are. The first is the null
+        ("used", int),
         ("weight", float, CAPACITY),
-        ("atom", int, CAPACITY),
-        ("size", int, CAPACITY),  # how many results each component was last given
+        ("atom", np.int16, CAPACITY),
         ("alpha", float),
         ("base", int),  # which candidate G0
         ("density", float, 160),  # the probability of each occupied bin
         ("log_likelihood", float),
-        ("odds", float, 16),  # working space, one for each candidate G0
+        ("rows", float, (3, 4)),  # working space
+        ("odds", float, 8),
     ]
 )
 type Mixture = Any  # a record of that type, which functions change in place
 
 
 class Problem(NamedTuple):
-    """A model on the occupied bins. An array's entry beyond the atoms is the null's."""
+    """A `Grid` on the occupied bins, with its atoms in order of their mean and the null last."""
 
-    counts: np.ndarray  # of each bin
     results: int
-    chance: Floats  # of each bin (columns) under each atom (rows)
-    mean: Floats  # of the statistic under each atom
+    counts: np.ndarray
+    chance: Floats
     power: Floats
-    columns: int  # the grid's width: atom = row * columns + column
-    bases: Floats  # a row for each candidate G0
-    cdfs: Floats  # their cumulative sums, and last that of `proposal`
-    hyperprior: Floats  # the probability of each candidate
-    proposal: Floats  # where to look for a new atom
+    moments: Floats  # a row for each atom, with its first moments less the null's
+    hyperprior: Floats
+    bases: Floats
+    cdfs: Floats
 
 
 def sample(grid: Grid, log_p: Floats, run: Run) -> tuple[dict[str, np.ndarray], Floats, Floats]:
     """The draws, each result's probability of being null, and each bin's fitted probability."""
     position = grid.position(log_p)
     bins, counts = np.unique(position.astype(int), return_counts=True)
-    chance, prior = np.ascontiguousarray(grid.chance[:, bins]), grid.hyperprior @ grid.bases
-    # New atoms are mostly proposed where a single result, picked at random, would put them.
-    after_one = prior * (chance[:-1] @ (counts / (prior @ chance[:-1]))) / len(log_p)
-    proposal = 0.75 * after_one + 0.25 * prior
-    cdfs, mean = np.vstack([grid.bases, proposal]).cumsum(axis=1), grid.chance @ grid.edges
+    order = np.append(np.argsort(grid.chance[:-1] @ grid.edges), -1)
+    chance, bases = grid.chance[order], grid.bases.take(order[:-1], axis=1)
+    fixed = np.clip(round(math.log10(len(log_p))) - 1, 1, 3)  # about so many moments
+    moments = (chance - chance[-1]) @ np.vander(grid.edges, fixed + 1, increasing=True)[:, 1:]
     problem = Problem(
-        counts, len(log_p), chance, mean, grid.power, grid.columns,
-        grid.bases, cdfs, grid.hyperprior, proposal,
+        len(log_p), counts, chance.take(bins, axis=1), grid.power[order], moments,
+        grid.hyperprior, bases, bases.cumsum(axis=1),
     )  # fmt: skip
-    chains = [Chain(problem, 100 + min(len(log_p) // 5, 3000), rng) for rng in run.generators]
+    chains = [Chain(problem, rng) for rng in run.generators]
     draws, _ = run.sample(chains, warm_up=0)
     null, mass = np.sum([c.null for c in chains], axis=0), np.sum([c.mass for c in chains], axis=0)
     log_odds = special.logit(np.clip(null / mass.sum(), 1e-300, 1 - 1e-15))
     null_probability = special.expit(np.interp(position, bins + 0.5, log_odds))
-    return draws, null_probability, mass / mass.sum() @ grid.chance
+    return draws, null_probability, mass / mass.sum() @ chance
 
 
 class Chain:
-    """One Markov chain, warmed up from a random split between the null and a single cluster."""
+    """One Markov chain, warmed up from the null and a cluster that suits one of the results."""
 
-    sweep_cost = 50_000
-
-    def __init__(self, problem: Problem, warm_up: int, rng: Generator) -> None:
+    def __init__(self, problem: Problem, rng: Generator) -> None:
         self.problem, self.rng, self.mixtures = problem, rng, np.zeros(2, MIXTURE)
-        start, null, nulls = self.mixtures[0], len(problem.proposal), rng.integers(problem.results)
-        start["used"], start["alpha"] = 2, rng.uniform(ALPHA_LOW, ALPHA_HIGH)
-        start["atom"][:2] = null, rng.choice(null, p=problem.proposal)
-        start["size"][:2] = nulls, problem.results - nulls
+        self.moves = 12 + round(math.sqrt(problem.results))  # in a sweep
+        self.sweep_cost = 2000 * self.moves
+        suited = problem.bases[0] * rng.choice(problem.chance[:-1], axis=1)
+        atom, null_rate = rng.choice(len(suited), p=suited / suited.sum()), rng.random()
+        start = self.mixtures[0]
+        start["used"], start["alpha"] = 3, rng.uniform(ALPHA_LOW, ALPHA_HIGH)
+        start["atom"][:3] = -1, atom, atom
+        start["weight"][:3] = null_rate, 1 - null_rate, 1e-9
+        start["log_likelihood"] = -np.inf  # so the first move is accepted
         # Sums over the sweeps of each bin's probability of being null, and of each atom's weight.
-        self.null, self.mass = np.zeros(len(problem.counts)), np.zeros(null + 1)
-        self.advance(warm_up)
+        self.null, self.mass = np.zeros(len(problem.counts)), np.zeros(len(problem.chance))
+        self.advance(WARM_UP)
         self.null[:] = self.mass[:] = 0
 
     def advance(self, sweeps: int) -> dict[str, np.ndarray]:
         trace = np.zeros((4, sweeps))
-        _sweeps(self.problem, self.mixtures, self.rng, trace, self.null, self.mass)
+        _sweeps(self.problem, self.mixtures, self.moves, self.rng, trace, self.null, self.mass)
         draws = {"null_rate": trace[0], "alpha": trace[1], "clusters": trace[2].astype(int)}
         return draws if np.isnan(self.problem.power[0]) else draws | {"mean_power": trace[3]}
 
@@ -110,6 +109,7 @@ class Chain:
 def _sweeps(
     problem: Problem,
     mixtures: np.ndarray,
+    moves: int,
     rng: Generator,
     trace: Floats,
     null: Floats,
@@ -117,246 +117,229 @@ def _sweeps(
 ) -> None:
     old, new = mixtures[0], mixtures[1]
     for sweep in range(trace.shape[1]):
-        _draw_mixture(problem, old, rng)
-        for move in range(MOVES):
-            _copy(old, new, len(null))
-            ratio = _propose(problem, new, rng) if move % 12 else _renew_tail(problem, new, rng)
+        for _ in range(moves):
+            mixtures[1] = mixtures[0]
+            ratio = _propose(problem, old, new, rng)
             if ratio > 0:
-                _update_likelihood(problem, old, new)
+                _set_likelihood(problem, new)
                 if rng.random() < ratio * math.exp(new.log_likelihood - old.log_likelihood):
-                    _copy(new, old, len(null))
-        for k in range(old.used):
-            mass[old.atom[k]] += old.weight[k]
+                    mixtures[0] = mixtures[1]
         for b in range(len(null)):
             null[b] += old.weight[0] * problem.chance[-1, b] / old.density[b]
-        _allocate(problem, old, rng)
-        trace[0, sweep], trace[1, sweep], trace[2, sweep] = old.weight[0], old.alpha, old.used - 1
+        sizes = _assign(problem, old, rng)
+        trace[0, sweep], trace[1, sweep] = old.weight[0], old.alpha
         for k in range(old.used):
-            trace[3, sweep] += old.size[k] * problem.power[old.atom[k]] / problem.results
+            mass[old.atom[k]] += old.weight[k]
+            trace[2, sweep] += k > 0 and sizes[k] > 0
+            trace[3, sweep] += sizes[k] * problem.power[old.atom[k]] / problem.results
 
 
-@compiled
-def _draw_mixture(problem: Problem, mixture: Mixture, rng: Generator) -> None:
-    """Draw the weights of the null and the occupied clusters, and break the rest of the stick."""
-    weight, size = mixture.weight, mixture.size
-    null, real = (
-        rng.standard_gamma(1.0 + size[0]),
-        rng.standard_gamma(1.0 + problem.results - size[0]),
-    )
-    weight[0] = null / (null + real)
-    total = rest = rng.standard_gamma(mixture.alpha)
-    for k in range(1, mixture.used):
-        weight[k] = rng.standard_gamma(float(size[k]))
-        total += weight[k]
-    for k in range(1, mixture.used):
-        weight[k] *= (1 - weight[0]) / total
-    _break_stick(problem, mixture, rest * (1 - weight[0]) / total, rng)
-    for b in range(len(problem.counts)):
-        mixture.density[b] = 0
+@inlined
+def _set_likelihood(problem: Problem, mixture: Mixture) -> None:
+    density, bins, total = mixture.density, len(problem.counts), 0.0
+    for b in range(bins):
+        density[b] = 0.0
     for k in range(mixture.used):
-        _add(mixture.density, weight[k], problem.chance, mixture.atom[k])
-    mixture.log_likelihood = _log_likelihood(problem.counts, mixture.density)
+        weight, atom = mixture.weight[k], mixture.atom[k]
+        for b in range(bins):
+            density[b] += weight * problem.chance[atom, b]
+    for b in range(bins):
+        total += problem.counts[b] * math.log(density[b])
+    mixture.log_likelihood = total
 
 
-@compiled
-def _allocate(problem: Problem, mixture: Mixture, rng: Generator) -> None:
-    """Give each result a component, and keep only the null and the occupied ones."""
-    weight, atom, size, used = mixture.weight, mixture.atom, mixture.size, mixture.used
-    for k in range(used):
-        size[k] = 0
+@inlined
+def _assign(problem: Problem, mixture: Mixture, rng: Generator) -> Floats:
+    """Share each bin's results among the components by Bayes' rule, and count who went where."""
+    sizes = np.zeros(mixture.used)
     for b in range(len(problem.counts)):
         waiting, rest, k = problem.counts[b], mixture.density[b], 0
-        while waiting > 0 and k < used - 1:
-            share = weight[k] * problem.chance[atom[k], b]
+        while waiting > 0 and k < mixture.used - 1:
+            share = mixture.weight[k] * problem.chance[mixture.atom[k], b]
             chance = share / max(rest, share)
             taken = int(rng.random() < chance) if waiting == 1 else rng.binomial(waiting, chance)
-            size[k] += taken
+            sizes[k] += taken
             waiting, rest, k = waiting - taken, rest - share, k + 1
-        size[k] += waiting
-    mixture.used = 1
-    for k in range(1, used):
-        if size[k] > 0:
-            size[mixture.used], atom[mixture.used] = size[k], atom[k]
-            mixture.used += 1
+        sizes[k] += waiting
+    return sizes
 
 
-@compiled
-def _propose(problem: Problem, mixture: Mixture, rng: Generator) -> float:
-    """Make one small change. Gives Metropolis and Hastings' ratio, without the likelihood.
+@inlined
+def _propose(problem: Problem, old: Mixture, new: Mixture, rng: Generator) -> float:
+    """Change `new`, a copy of `old`. Gives Metropolis and Hastings' ratio without the likelihood.
 
-    The prior density is (1 - null rate)^(1 - alpha) times alpha G0(atom) / weight for each
-    component. Picking a component by its share of 1 - null rate cancels its 1 / weight.
+    The first `head` pieces are put in the stick's order, and the others are its tail.
     """
-    weight, atom, mean, real = mixture.weight, mixture.atom, problem.mean, 1 - mixture.weight[0]
-    j = _pick(weight, 1, mixture.used, real * rng.random())
-    k = _pick(weight, 1, mixture.used, real * rng.random())
-    kind, picked, ratio = rng.random(), 1, 1.0
-    if kind < 0.5:  # move k to another atom, trading weight with j so that their mean stays put
-        j = 0 if kind < 0.4 else j
-        if j == k:
-            return 0
-        gap = mean[atom[k]] - mean[atom[j]]
-        ratio = _move_atom(problem, mixture, k, rng)
-        stretch = gap / (mean[atom[k]] - mean[atom[j]])
-        weight[j], weight[k] = weight[j] + weight[k] * (1 - stretch), weight[k] * stretch
-        ratio *= stretch
-    elif kind < 0.65:  # trade k's weight with the null, by a step in log odds
-        step = (2 * rng.random() - 1) * 4 * problem.results ** (-0.4 * rng.random())
-        if kind < 0.55:
-            ratio = _move_atom(problem, mixture, k, rng)
-        both, before = weight[0] + weight[k], weight[0] * weight[k]
-        weight[0] = both / (1 + weight[k] / weight[0] * math.exp(step))
-        weight[k] = both - weight[0]
-        ratio *= weight[0] * weight[k] / before
-    elif kind < 0.8:  # trade among the null, j and k, keeping their mean
-        far, near = mean[atom[j]] - mean[-1], mean[atom[k]] - mean[-1]
-        step = (rng.random() - 0.5) * math.exp(-3 * rng.random()) / max(far, near)
-        weight[0] += step * (far - near)
-        weight[j] += step * near
-        weight[k] -= step * far
-        picked = 2
+    move, traders = rng.random(), int(rng.random() * (problem.moments.shape[1] + 1))
+    head = traders
+    if move < STRETCH:
+        head += int((4 * problem.results**0.25) ** rng.random()) - 1
+    elif move < MOVE_ATOM:
+        head = max(head, 1)
+    for k in range(1, head + 1):
+        picked = _pick(new.weight, k, new.used, rng.random())
+        if picked == new.used - 1:
+            _break_end(problem, new, rng)
+        _swap(new, k, picked)
+    prior, moved = _log_prior(new, head), new.weight[head]
+
+    if move < RENEW:
+        ratio = _renew_tail(problem, new, head, rng)
+    elif move < STRETCH:
+        ratio = _stretch_tail(problem, new, head, rng)
+    elif move < MOVE_ATOM:
+        ratio = _move_atom(problem, new, head, rng)
     else:
-        return _split_or_merge(problem, mixture, j, k, rng)
-    if not (0 < weight[0] < 1 and weight[j] > 0 and weight[k] > 0):
-        return 0
-    return ratio * ((1 - weight[0]) / real) ** (1 - mixture.alpha - picked)
+        ratio = _split_or_merge(problem, new, head, rng)
+    while new.weight[new.used - 1] * problem.results > UNBROKEN:
+        _break_end(problem, new, rng)
+
+    _trade(problem, old, new, traders)
+    if STRETCH <= move < MOVE_ATOM:
+        ratio *= new.weight[head] / moved  # the trade's Jacobian, by Cramer's rule
+    for k in range(traders + 1):
+        if not new.weight[k] > 0:
+            return 0.0
+    return ratio * math.exp(_log_prior(new, head) - prior)
 
 
-@compiled
-def _move_atom(problem: Problem, mixture: Mixture, k: int, rng: Generator) -> float:
-    """Step to a nearby atom, or at times jump to any. Gives the prior and proposal ratio."""
-    old, ratio = mixture.atom[k], 1.0
-    if rng.random() < 0.25:
-        new = _search(problem.cdfs, -1, rng.random())
-        ratio = problem.proposal[old] / problem.proposal[new]
-    else:
-        new = _nearby(problem, old, rng)
-    mixture.atom[k] = new
-    return ratio * problem.bases[mixture.base, new] / problem.bases[mixture.base, old]
+@inlined
+def _log_prior(mixture: Mixture, head: int) -> float:
+    """The density of the head's weights: each is a Beta(1, alpha) share of the rest."""
+    rest = tail = _total(mixture.weight, head + 1, mixture.used)
+    total = 0.0
+    for k in range(head, 0, -1):
+        rest += mixture.weight[k]
+        total += math.log(mixture.alpha / rest)
+    return total + (mixture.alpha - 1) * math.log(tail / rest)
 
 
-@compiled
-def _split_or_merge(problem: Problem, mixture: Mixture, j: int, k: int, rng: Generator) -> float:
-    """Merge k into j or, if they are the same, split off a part with an atom from G0."""
-    weight, atom, last = mixture.weight, mixture.atom, mixture.used - 1
-    if j != k:
-        weight[j] += weight[k]
-        weight[k], atom[k], mixture.used = weight[last], atom[last], last
-        return 1 / mixture.alpha
-    if last + 1 == CAPACITY:
-        return 0
-    weight[last + 1] = weight[k] * rng.random()
-    weight[k] -= weight[last + 1]
-    atom[last + 1], mixture.used = _search(problem.cdfs, mixture.base, rng.random()), last + 2
-    return mixture.alpha
+@inlined
+def _trade(problem: Problem, old: Mixture, new: Mixture, traders: int) -> None:
+    """Set the weights of the null and the first pieces so that `new` has the moments of `old`."""
+    rows = new.rows
+    for i in range(traders):
+        for k in range(traders):
+            rows[i, k] = problem.moments[new.atom[k + 1], i]
+        rows[i, traders] = _moment(problem, old, i) - _moment(problem, new, i)
+    for k in range(traders):  # Gauss-Jordan elimination: LAPACK would cost more than the move
+        for i in range(traders):
+            factor = 0.0 if i == k else rows[i, k] / rows[k, k]
+            for column in range(traders + 1):
+                rows[i, column] -= factor * rows[k, column]
+    for k in range(traders):
+        new.weight[k + 1] += rows[k, traders] / rows[k, k]
+    new.weight[0] = 1 - _total(new.weight, 1, new.used)
 
 
-@compiled
-def _renew_tail(problem: Problem, mixture: Mixture, rng: Generator) -> float:
-    """Keep the first pieces of the stick, and draw alpha, G0 and the others from their prior.
-
-    Light components matter little to the data, yet would hold alpha and G0 in place.
-    """
-    weight, atom, odds = mixture.weight, mixture.atom, mixture.odds
-    candidates = len(problem.hyperprior)
+@inlined
+def _renew_tail(problem: Problem, mixture: Mixture, head: int, rng: Generator) -> float:
+    """Draw G0 given the head, and step alpha. The tail would pin both, so it is broken anew."""
+    odds, candidates = mixture.odds, len(problem.hyperprior)
     for base in range(candidates):
         odds[base] = problem.hyperprior[base]
-    real = rest = 1 - weight[0]
-    kept, enough, total = 1, (problem.results + 1.0) ** -rng.random(), 1.0
-    while rest > enough and kept < mixture.used - 1:  # picking by weight gives the stick's order
-        k = _pick(weight, kept, mixture.used, rest * rng.random())
-        weight[kept], weight[k], atom[kept], atom[k] = weight[k], weight[kept], atom[k], atom[kept]
-        scale, total = 1 / total, 0.0  # rescaling prevents underflow
-        for base in range(candidates):
-            odds[base] *= problem.bases[base, atom[kept]] * scale
-            total += odds[base]
-        rest, kept = rest - weight[kept], kept + 1
-    if rest <= 0:
-        return 0
-    mixture.used, mixture.base = kept, _pick(odds, 0, candidates, total * rng.random())
-    # Each kept piece is a Beta(1, alpha) share, so p(alpha) ∝ alpha^pieces (rest / real)^alpha.
-    for _ in range(4):
-        alpha = mixture.alpha * math.exp(2 * rng.random() - 1)
-        ratio = (alpha / mixture.alpha) ** kept * (rest / real) ** (alpha - mixture.alpha)
-        if ALPHA_LOW < alpha < ALPHA_HIGH and rng.random() < ratio:
-            mixture.alpha = alpha
-    _break_stick(problem, mixture, rest, rng)
-    return 1
+        for k in range(1, head + 1):
+            odds[base] *= problem.bases[base, mixture.atom[k]]
+    mixture.base = _pick(odds, 0, candidates, rng.random())
+    mixture.weight[head + 1] = _total(mixture.weight, head + 1, mixture.used)
+    mixture.atom[head + 1], mixture.used = _new_atom(problem, mixture, rng), head + 2
+    factor = math.exp(2 * rng.random() - 1)
+    if not ALPHA_LOW < mixture.alpha * factor < ALPHA_HIGH:
+        return 1.0
+    mixture.alpha *= factor
+    return factor
 
 
-@compiled
-def _break_stick(problem: Problem, mixture: Mixture, rest: float, rng: Generator) -> None:
-    """Share `rest` among new components from the prior."""
-    while rest > 0:
-        k = mixture.used
-        is_last = rest * problem.results < UNBROKEN or k == CAPACITY - 1
-        left = 0.0 if is_last else rest * rng.random() ** (1 / mixture.alpha)
-        mixture.atom[k] = _search(problem.cdfs, mixture.base, rng.random())
-        mixture.weight[k], mixture.used, rest = rest - left, k + 1, left
+@inlined
+def _move_atom(problem: Problem, mixture: Mixture, k: int, rng: Generator) -> float:
+    """Step to an atom with a similar mean."""
+    atoms, before = problem.bases.shape[1], mixture.atom[k]
+    after = before + round((atoms / 5) ** (1 - rng.random() / 2) * (2 * rng.random() - 1))
+    if not 0 <= after < atoms:
+        return 0.0
+    mixture.atom[k] = after
+    return problem.bases[mixture.base, after] / problem.bases[mixture.base, before]
 
 
-@compiled
-def _update_likelihood(problem: Problem, old: Mixture, new: Mixture) -> None:
-    """Bring `new`, a changed copy of `old`, up to date from the components that differ."""
-    for k in range(max(old.used, new.used)):
-        same = old.weight[k] == new.weight[k] and old.atom[k] == new.atom[k]
-        if k < old.used and not (same and k < new.used):
-            _add(new.density, -old.weight[k], problem.chance, old.atom[k])
-        if k < new.used and not (same and k < old.used):
-            _add(new.density, new.weight[k], problem.chance, new.atom[k])
-    new.log_likelihood = _log_likelihood(problem.counts, new.density)
+@inlined
+def _stretch_tail(problem: Problem, mixture: Mixture, head: int, rng: Generator) -> float:
+    """Scale all the tail's weights alike."""
+    factor = math.exp(5 * problem.results ** (-rng.random() / 2) * (2 * rng.random() - 1))
+    for k in range(head + 1, mixture.used):
+        mixture.weight[k] *= factor
+    return factor
 
 
-@compiled
-def _log_likelihood(counts: np.ndarray, density: Floats) -> float:
+@inlined
+def _split_or_merge(problem: Problem, mixture: Mixture, head: int, rng: Generator) -> float:
+    """Pick two pieces of the tail and merge them. If they are one, split off part with any atom."""
+    weight, atom, end = mixture.weight, mixture.atom, mixture.used - 1
+    j = _pick(weight, head + 1, mixture.used, rng.random())
+    k = _pick(weight, head + 1, mixture.used, rng.random())
+    base, atoms = mixture.base, problem.bases.shape[1]
+    if j == end or k == end:
+        return 0.0
+    if j == k:
+        _split(mixture, k, rng.random(), int(atoms * rng.random()))
+        _swap(mixture, end, end + 1)
+        return mixture.alpha * atoms * problem.bases[base, atom[end]]
+    weight[j] += weight[k]
+    _swap(mixture, k, end - 1)
+    _swap(mixture, end - 1, end)
+    mixture.used -= 1
+    return 1 / (mixture.alpha * atoms * problem.bases[base, atom[end]])
+
+
+@inlined
+def _break_end(problem: Problem, mixture: Mixture, rng: Generator) -> None:
+    """Break a Beta(1, alpha) share off the end of the stick."""
+    left = (1 - rng.random()) ** (1 / mixture.alpha)
+    _split(mixture, mixture.used - 1, left, _new_atom(problem, mixture, rng))
+
+
+@inlined
+def _new_atom(problem: Problem, mixture: Mixture, rng: Generator) -> int:
+    cdf = problem.cdfs[mixture.base]
+    return np.searchsorted(cdf, cdf[-1] * rng.random())
+
+
+@inlined
+def _split(mixture: Mixture, k: int, share: float, atom: int) -> None:
+    """Give a share of component k to a new last one."""
+    assert mixture.used < CAPACITY
+    mixture.weight[mixture.used], mixture.atom[mixture.used] = share * mixture.weight[k], atom
+    mixture.weight[k] *= 1 - share
+    mixture.used += 1
+
+
+@inlined
+def _swap(mixture: Mixture, j: int, k: int) -> None:
+    weight, atom = mixture.weight, mixture.atom
+    weight[j], weight[k], atom[j], atom[k] = weight[k], weight[j], atom[k], atom[j]
+
+
+@inlined
+def _moment(problem: Problem, mixture: Mixture, i: int) -> float:
     total = 0.0
-    for b in range(len(counts)):
-        total += counts[b] * math.log(density[b])
+    for k in range(mixture.used):
+        total += mixture.weight[k] * problem.moments[mixture.atom[k], i]
     return total
 
 
-@compiled
-def _add(density: Floats, weight: float, chance: Floats, atom: int) -> None:
-    for b in range(chance.shape[1]):
-        density[b] += weight * chance[atom, b]
+@inlined
+def _total(weight: Floats, first: int, end: int) -> float:
+    total = 0.0
+    for k in range(first, end):
+        total += weight[k]
+    return total
 
 
-@compiled
-def _copy(source: Mixture, target: Mixture, bins: int) -> None:
-    target.used, target.alpha, target.base = source.used, source.alpha, source.base
-    target.log_likelihood = source.log_likelihood
-    for k in range(source.used):
-        target.weight[k], target.atom[k] = source.weight[k], source.atom[k]
-    for b in range(bins):
-        target.density[b] = source.density[b]
-
-
-@compiled
-def _pick(weight: Floats, first: int, end: int, mark: float) -> int:
-    """The entry that holds `mark`, when those from `first` to `end` are laid end to end."""
+@inlined
+def _pick(weight: Floats, first: int, end: int, uniform: float) -> int:
+    """One of the entries from `first` up to `end`, in proportion to its weight."""
+    mark = _total(weight, first, end) * uniform
     for k in range(first, end - 1):
         mark -= weight[k]
         if mark < 0:
             return k
     return end - 1
-
-
-@compiled
-def _search(cdfs: Floats, row: int, mark: float) -> int:
-    """`np.searchsorted`, which would take seconds to compile."""
-    low, size = 0, cdfs.shape[1]
-    while size > 1:
-        half = size // 2
-        low += half * (cdfs[row, low + half - 1] <= mark)
-        size -= half
-    return low
-
-
-@compiled
-def _nearby(problem: Problem, atom: int, rng: Generator) -> int:
-    """A symmetric step on the grid, short or long. A step off its edge stays where it is."""
-    columns, longest = problem.columns, math.exp(3 * rng.random())
-    row = atom // columns + round(longest * (2 * rng.random() - 1))
-    column = atom % columns + round(min(longest, columns / 3) * (2 * rng.random() - 1))
-    inside = 0 <= column < columns and 0 <= row * columns < len(problem.proposal)
-    return row * columns + column if inside else atom
