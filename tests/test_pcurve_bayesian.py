@@ -17,7 +17,7 @@ from helpers import MixingWarning, datasets, pcurve
 from helpers._chains import Run
 from helpers._posterior import hdi
 from helpers.pcurve import _grids, _sampler
-from helpers.pcurve._distributions import Designs
+from helpers.pcurve._distributions import degrees, noncentrality
 from helpers.pcurve.model import density, log_likelihood
 from helpers.plots import pcurve_bayesian as figures
 
@@ -92,7 +92,9 @@ def test_the_binned_likelihood_is_the_stated_one():
     assert np.diff(binned) == pytest.approx(np.diff(stated), rel=0.03)
 
 
-def test_z_model_matches_enumeration_for_bare_p_values():
+def test_z_model_matches_enumeration_for_bare_p_values(monkeypatch):
+    """With as many moments kept as thousands of results would have."""
+    monkeypatch.setattr(_sampler, "FEWEST_MOMENTS", _sampler.MOST_MOMENTS)
     model = _grids.z_grid(BARE, 0.25)
     chance = model.chance[:, model.position(np.log(FEW_P)).astype(int)]
     exact = enumerated(chance[:-1], chance[-1], model.bases, model.hyperprior, model.power[:-1])
@@ -100,7 +102,7 @@ def test_z_model_matches_enumeration_for_bare_p_values():
 
 
 def test_probit_model_matches_enumeration_on_a_grid_of_its_own():
-    edges, cut = _grids.probit_grid().edges, stats.norm.ppf(0.05)
+    edges, cut = -special.ndtri_exp(_grids.probit_grid().edges), stats.norm.ppf(0.05)
     q = -np.sqrt(edges[:-1] * edges[1:])[[1, 10, 23, 33, 51]]  # mid-bin, so binning costs nothing
     mu_cuts, cuts = np.linspace(-6, 0, 41), np.append(0, np.geomspace(1e-12, 1, 250))
     mu, precision = np.meshgrid(*((ends[1:] + ends[:-1]) / 2 for ends in (mu_cuts, cuts)))
@@ -144,7 +146,7 @@ def test_thousands_of_bare_p_values_mix():
 def probit_without_its_widest_atoms():
     """Draws from the whole prior would nearly all have p below 1e-300, and so test little."""
     model = _grids.probit_grid()
-    bases = model.bases * (np.arange(model.bases.size) % 61 > 15)
+    bases = model.bases * (model.chance[:-1, -1] < 0.5)
     return dataclasses.replace(model, bases=bases / bases.sum())
 
 
@@ -157,7 +159,7 @@ def test_simulation_based_calibration(make_model, monkeypatch):
     """A truth drawn from the prior has a uniform rank among the posterior draws."""
     monkeypatch.setattr("helpers._chains._poorly_mixed", lambda kept: [])
     model, rng, n, ranks = make_model(), np.random.default_rng(4), 60, []
-    middles = model.edges * np.sqrt(model.edges[1] / model.edges[0])
+    middles = (model.edges + np.append(model.edges[1:], 2 * model.edges[-1])) / 2
     for _ in range(150):
         null_rate, alpha, base = (
             rng.random(),
@@ -170,8 +172,7 @@ def test_simulation_based_calibration(make_model, monkeypatch):
             atoms.append(rng.choice(len(base), p=base) if is_new else atoms[rng.integers(seated)])
             clusters += is_new
         atoms += [-1] * (n - len(atoms))
-        statistics = middles[rng.multinomial(1, model.chance[atoms]).argmax(axis=1)]
-        log_p = special.log_ndtr(-statistics) + np.log(model.tails)
+        log_p = middles[rng.multinomial(1, model.chance[atoms]).argmax(axis=1)]
         found = _sampler.sample(model, log_p, Run(rng, 2, 250, False, thin=1))[0]
         draws = np.column_stack([chains.ravel() for chains in found.values()])
         truth = np.array([null_rate, alpha, clusters, model.power[atoms].mean()])[: len(found)]
@@ -184,10 +185,10 @@ def test_simulation_based_calibration(make_model, monkeypatch):
 @pytest.mark.parametrize("test", ["t(8)=3", "F(3, 24)=4", "chi2(6)=15", "r(60)=.4"])
 def test_an_atom_predicts_the_stated_test_at_its_own_power(test):
     results, rng = pcurve.parse(test), np.random.default_rng(5)
-    model, design = _grids.z_grid(results, 0.25), Designs.of(results)
-    df1, df2 = design.df1[0], min(design.df2[0], 1e7)
+    model = _grids.z_grid(results, 0.25)
+    df1, df2 = np.ravel(degrees(results, infinity=1e7))
     for atom in 0, 12, 35:
-        f = rng.noncentral_f(df1, df2, design.noncentrality(model.power[atom])[0], 40_000)
+        f = rng.noncentral_f(df1, df2, noncentrality(model.power[atom], df1, df2), 40_000)
         p = stats.f.sf(f, df1, df2)
         bins = model.position(np.log(p[p < 0.05])).astype(int)
         simulated = np.bincount(bins, minlength=len(model.edges)) / len(bins)

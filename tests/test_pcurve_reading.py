@@ -147,6 +147,7 @@ EXPECTED = [p_of_t(2.5, 40), stats.f.sf(9.1, 1, 100)]
         f"{EXPECTED[0]}\n{EXPECTED[1]}\n",
         f"p = {EXPECTED[0]}\np = {EXPECTED[1]}\n",
         f"{EXPECTED[0]}\n{EXPECTED[1]}\n".replace(".", ","),
+        f"My results\np\n{EXPECTED[0]}\n{EXPECTED[1]}\n",
         f"Those with p < .05\n\nstudy,p\nA,{EXPECTED[0]}\nB,{EXPECTED[1]}\n",
         f"d,n1,n2\n{2.5 * (2 / 21) ** 0.5},21,21\n{(9.1 * (1 / 40 + 1 / 62)) ** 0.5},40,62\n",
         f"g,SE\n{stats.norm.isf(EXPECTED[0] / 2)},1\n{stats.norm.isf(EXPECTED[1] / 2) / 4},0.25\n",
@@ -180,6 +181,7 @@ def test_a_workbook_of_statistics(tmp_path, header):
         ("study,p\nA,0.01\nB,0.02\nTotal,0.03\n", "row 4.*summary"),
         ("test,df1,value\nt,,2.1\nz,,2\n", "row 2.*degrees of freedom"),
         ("study,d\nA,0.3\n", "column="),
+        ("d\n0,3\n0,02\n", "column="),
         ("first,second\nz=2,z=3\n", "column must name"),
     ],
 )

@@ -1,17 +1,16 @@
 """Which columns of a user's table hold the results, and how to read a row of them."""
 
-import math
 import re
 import unicodedata
 from collections.abc import Callable, Iterable
-from math import nan
+from math import isnan, nan
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from helpers import tables
-from helpers.pcurve._notation import Result, has_statistic, read_result, test_named
+from helpers.pcurve._notation import SIGNED, Result, has_statistic, read_result, test_named
 
 # Each role's headers, in lower case and without spaces or punctuation.
 HEADERS = {
@@ -39,6 +38,7 @@ HEADERS = {
     "se": "se(te|i|[dgz]|(log|ln)[orh]r)?|[dg]se|std(err|error)|standarderror",
     "variance": "vi?|var[dg]?|variance",
 }
+LABELS, SIZES = ("paper", "study", "label"), ("effect", "d", "g")
 
 # From columns to (test, df1, df2, value), in order of preference. A statistic beats a p value,
 # which is often rounded. An effect size does not, since the p value may come from another test.
@@ -50,14 +50,15 @@ LAYOUTS: dict[tuple[str, ...], Callable[..., tuple[str, float, float, float]]] =
     ("p",): lambda p: ("p", nan, nan, p),
     ("r", "df"): lambda r, df: ("r", df, nan, r),
     ("r", "n"): lambda r, n: ("r", n - 2, nan, r),
-    ("effect", "se"): lambda effect, se: ("z", nan, nan, effect / se),
-    ("effect", "variance"): lambda effect, variance: ("z", nan, nan, effect / variance**0.5),
+    **{(size, "se"): lambda e, se: ("z", nan, nan, e / se) for size in SIZES},
+    **{(size, "variance"): lambda e, v: ("z", nan, nan, e / v**0.5) for size in SIZES},
     ("d", "n1", "n2"): lambda d, n1, n2: ("t", n1 + n2 - 2, nan, d / (1 / n1 + 1 / n2) ** 0.5),
     ("g", "n1", "n2"): lambda g, n1, n2: LAYOUTS["d", "n1", "n2"](
         g / (1 - 3 / (4 * (n1 + n2) - 9)), n1, n2
     ),
 }
 PARTS = ("value", "test")
+NULLS = dict.fromkeys(SIGNED + SIZES, 0) | {"ratio": 1}  # the value of no effect
 ABOVE = {"se": 0, "variance": 0, "n": 2, "n1": 1, "n2": 1}
 # Positive effects under these headers could be ratios, if their median lies in this range.
 RATIO_LIKE = {"estimate": (0.65, 10), "effect": (0.9, 1.2), "effectsize": (0.9, 1.2)}
@@ -73,40 +74,40 @@ def roles_of(names: Iterable[Any]) -> dict[str, Any]:
 
 def choose(table: pd.DataFrame, column: str | None) -> tuple[dict[str, Any], tuple[str, ...]]:
     """The columns by their roles, and the roles from which the results come."""
-    roles, names = roles_of(table), ", ".join(map(repr, table.columns[:30]))
-    if column is not None and column not in table:
-        raise ValueError(f"column {column!r} is not among {names}")
+    roles, names = roles_of([column, *table]), ", ".join(map(repr, table.columns[:30]))
     if column is None and roles.keys() >= {"z", "r"}:
         z, r = (tables.numbers(table[roles[role]].tolist(), ".") for role in "zr")
         if np.nansum(np.abs(z) - 1.5 * np.abs(np.arctanh(r.clip(-0.999, 0.999)))) < 0:
             roles.setdefault("effect", roles.pop("z"))  # Fisher's z: a statistic is √n times that
-    for role, name in list(roles.items()):
-        if role in ("d", "g") and (name == column or "effect" not in roles):
-            roles["effect"] = name
-    possible = [layout for layout in (PARTS, *LAYOUTS) if roles.keys() >= set(layout)]
-    if column is not None:
-        possible, written = [each for each in possible if roles[each[0]] == column], [column]
-    elif written := [name for name in table if list(table) == [0] or _is_text(table[name])]:
+    layouts = [layout for layout in (PARTS, *LAYOUTS) if roles.keys() >= set(layout)]
+    if column is not None:  # the other columns may then belong to another result
+        if column not in table:
+            raise ValueError(f"column {column!r} is not among {names}")
+        for layout in layouts:
+            if roles[layout[0]] == column:
+                return {r: name for r, name in roles.items() if r != "p" or r in layout}, layout
+        return {role: roles[role] for role in LABELS if role in roles} | {"text": column}, ("text",)
+    if written := [name for name in table if list(table) == [0] or _is_text(table[name])]:
         if len(written) > 1:
             raise ValueError(f"column must name the one to use: {written} all hold statistics")
-        possible = []
-    if possible:
-        if column is None:
-            _raise_doubts(table, roles, possible[0])
-        elif possible[0] != ("p",):
-            roles.pop("p", None)
-        return roles, possible[0]
-    if written:
-        others = {role: name for role, name in roles.items() if name != written[0]}
-        if column is not None:  # the other columns may belong to another result
-            others = {role: others[role] for role in others.keys() & {"paper", "study", "label"}}
-        return others | {"text": written[0]}, ("text",)
-    raise ValueError(
-        f"Found no results in the columns {names}. Name the one that holds p values or statistics "
-        "with column=, or use one of these sets of headers: "
-        + "; ".join(map(", ".join, (PARTS, *LAYOUTS)))
-        + ". For ratios, give their logs as `effect`, and the standard errors of those logs"
-    )
+        return roles_of(table.columns.drop(written)) | {"text": written[0]}, ("text",)
+    if not layouts:
+        known = "; ".join(map(", ".join, (PARTS, *LAYOUTS)))
+        raise ValueError(
+            f"Found no results in the columns {names}. Name the one that holds p values or "
+            f"statistics with column=, or use one of these sets of headers: {known}. For ratios, "
+            "give their logs as `effect`, and the standard errors of those logs"
+        )
+    _raise_doubts(table, roles, layouts[0])
+    return roles, layouts[0]
+
+
+def describe(roles: dict[str, Any], layout: tuple[str, ...]) -> str:
+    """Where the results came from, in words."""
+    names = ", ".join(repr(roles[role]) for role in layout)
+    if layout[-1] in ("se", "variance"):
+        return f"the columns {names}, as z tests against 0"
+    return f"the columns {names}" if len(layout) > 1 else f"the column {names}"
 
 
 def read_row(layout: tuple[str, ...], row: dict[str, Any]) -> Result:
@@ -115,7 +116,10 @@ def read_row(layout: tuple[str, ...], row: dict[str, Any]) -> Result:
         raise ValueError("the result is missing: fill it in or delete the row")
     main = layout[0] if layout[0] in row else "p"
     if main in ("text", "p"):
-        result = _from_text(row[main])
+        try:
+            result = read_result(row[main])
+        except ValueError as error:
+            raise ValueError(f"{row[main][:80]!r}: {error}") from None
     elif layout == PARTS:
         test, df1, df2 = test_named(str(row.get("test"))), _number(row, "df"), _number(row, "df2")
         if test in ("t", "r") and df2 > 0:  # some tables treat t as F(1, df2)
@@ -135,7 +139,7 @@ def read_row(layout: tuple[str, ...], row: dict[str, Any]) -> Result:
 
 def _raise_doubts(table: pd.DataFrame, roles: dict[str, Any], layout: tuple[str, ...]) -> None:
     name = roles[layout[0]]
-    spread, others = roles.keys() & {"se", "variance"}, roles.keys() & {"effect", "ratio", "r", "p"}
+    spread, others = roles.keys() & {"se", "variance"}, roles.keys() & {*SIZES, "ratio", "r", "p"}
     if layout == ("z",) and spread and not others:
         raise ValueError(
             f"{name!r} could hold test statistics or Fisher's z: drop the standard errors "
@@ -156,25 +160,15 @@ def _sign(row: dict[str, Any], result: Result) -> int:
     """Negative if any column says so, since tables often give the statistic without its sign."""
     if "sign" in row:
         return int(np.sign(_number(row, "sign")))
-    own = [result.value] if result.test in ("t", "z", "r") else []
-    signed = (role for role in ("t", "z", "r", "effect", "ratio") if role in row)
-    others = [tables.number(row[role], ".") - (role == "ratio") for role in signed]
+    own = [result.value] if result.test in SIGNED else []
+    others = [tables.number(row[role], ".") - NULLS[role] for role in NULLS.keys() & row]
     return min((1 if size > 0 else -1 for size in own + others if abs(size) > 0), default=0)
 
 
-def _from_text(cell: object) -> Result:
-    if not isinstance(cell, str):
-        return Result("", "p", nan, nan, tables.number(cell))
-    try:
-        return read_result(cell)
-    except ValueError as error:
-        raise ValueError(f"{cell[:80]!r}: {error}") from None
-
-
 def _number(row: dict[str, Any], role: str) -> float:
-    if role in row and math.isnan(tables.number(row[role])):
-        raise ValueError(f"{row[role]!r} is not a number")
     number = tables.number(row.get(role))
+    if role in row and isnan(number):
+        raise ValueError(f"{row[role]!r} is not a number")
     if role in ABOVE and not number > ABOVE[role]:
         raise ValueError(f"the {role} must be a number above {ABOVE[role]}")
     return number
@@ -182,9 +176,8 @@ def _number(row: dict[str, Any], role: str) -> float:
 
 def _is_text(cells: pd.Series) -> bool:
     """Whether a column mostly holds statistics as papers print them."""
-    if cells.empty or pd.api.types.is_numeric_dtype(cells):
-        return False
-    return 2 * sum(has_statistic(str(cell)) for cell in cells.iloc[:200]) >= min(len(cells), 200)
+    found = [isinstance(cell, str) and has_statistic(cell) for cell in cells.iloc[:200]]
+    return any(found) and 2 * sum(found) >= len(found)
 
 
 def _plain(name: object) -> str:

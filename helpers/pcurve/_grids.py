@@ -8,10 +8,11 @@ import pandas as pd
 from scipy import interpolate, optimize, special, stats
 
 from helpers._inputs import Floats
-from helpers.pcurve._distributions import CRITICAL_Z, SIGNIFICANCE, Designs, z_power
+from helpers.pcurve import _distributions as tests
+from helpers.pcurve._distributions import CRITICAL_Z, SIGNIFICANCE, z_power
 
-# Bins 0.05 wide at first lose nothing beside z's SD of 1. Beyond 6, a result is surely real.
-Z_EDGES = np.geomspace(CRITICAL_Z, 6, 46)
+# Bins of z that are 0.05 wide at first lose nothing. Beyond 6, a result is surely real.
+P_EDGES = 2 * special.ndtr(-np.geomspace(CRITICAL_Z, 6, 46))
 
 # The candidates for G0 in the z model, each with its probability and its parts. A part is
 # (share, centre, scale) of a Student t with 3 df for how far δ lies above its smallest value.
@@ -25,23 +26,19 @@ KINDS = {
 }
 CUTS = np.linspace(0, 7.8, 101)  # of that distance; the last cell holds all that lies beyond
 
-# What bare p values may have come from: error df (infinite for z), and its probability.
-UNKNOWN_DF = {np.inf: 0.5, 18.0: 0.3, 10.0: 0.2}
+# What bare p values may have come from: error df (a billion for z), and its probability.
+UNKNOWN_DF = {1e9: 0.5, 18.0: 0.3, 10.0: 0.2}
 # A stated test is treated as the nearest of these, which is near enough to have the same curve.
 DF1 = np.array([1.0, 2, 3, 4, 6, 10, 20, 50])
-DF2 = np.array([3, 4, 5, 6, 7, 8, 9, 10, 12, 14, 16, 18, 20, 24, 28, 35, 45, 60, 100, 200, np.inf])
+DF2 = np.array([3, 4, 5, 6, 7, 8, 9, 10, 12, 14, 16, 18, 20, 24, 28, 35, 45, 60, 100, 200, 1e9])
 
 
 @dataclass(frozen=True, eq=False)
 class Grid:
     """Priors over a grid of atoms, and what each atom predicts for a significant result."""
 
-    tails: int
-    """The statistic is the normal quantile that has p in its one tail, or in its two."""
     edges: Floats
-    """Where each bin of the statistic starts. Equal steps in logs; the last bin has no end."""
-    columns: int
-    """The grid's width: atom = row * columns + column."""
+    """The log p at which each bin starts, falling from log .05. The last bin has no end."""
     bases: Floats
     """A row for each candidate G0, with its probability of each atom."""
     hyperprior: Floats
@@ -53,15 +50,8 @@ class Grid:
 
     def position(self, log_p: Floats) -> Floats:
         """Where each significant result lies, in bins: 2.5 is the middle of bin 2."""
-        statistic = -special.ndtri_exp(log_p - np.log(self.tails))
-        log_edges = np.log(self.edges)
-        position = (np.log(statistic) - log_edges[0]) / (log_edges[1] - log_edges[0])
-        return np.clip(position, 0, len(self.edges) - 0.5)
-
-    @property
-    def p_edges(self) -> Floats:
-        """The bins' edges as p values, falling from .05 to 0."""
-        return np.append(self.tails * special.ndtr(-self.edges), 0)
+        bins = len(self.edges)
+        return np.interp(-log_p, -self.edges, np.arange(bins), right=bins - 0.5)
 
 
 def z_grid(results: pd.DataFrame, min_power: float) -> Grid:
@@ -69,26 +59,25 @@ def z_grid(results: pd.DataFrame, min_power: float) -> Grid:
 
     The z that matches a t test's p has an SD well below 1 if df is small. Taken for a z test, its
     lack of p values near .05 would pass for a lack of nulls. So an atom's prediction is averaged
-    over the tests that `results` state, and the grid has a column for each guess at the others.
+    over the tests that `results` state, and there is an atom for each guess at the others.
     """
     is_bare = results["test"].to_numpy() == "p"
-    designs = Designs.of(results)
     nearest = [
         known[np.abs(1 / df[~is_bare, None] - 1 / known).argmin(axis=1)]
-        for df, known in [(designs.df1, DF1), (designs.df2, DF2)]
+        for df, known in zip(tests.degrees(results), [DF1, DF2])
     ]
     stated, counts = np.unique(np.column_stack(nearest), axis=0, return_counts=True)
-    guesses = UNKNOWN_DF if is_bare.any() else {np.inf: 1.0}
+    guesses = UNKNOWN_DF if is_bare.any() else {1e9: 1.0}
 
     table = sum(count * _test_table(min_power, *dfs) for dfs, count in zip(stated, counts))
     by_guess = [table + is_bare.sum() * _test_table(min_power, 1.0, df) for df in guesses]
-    atoms = np.stack(by_guess, axis=1).reshape(-1, len(Z_EDGES)) / len(results)
-    chance = np.vstack([atoms, _per_bin(special.ndtr(-Z_EDGES)[None])])
+    atoms = np.stack(by_guess, axis=1).reshape(-1, len(P_EDGES)) / len(results)
+    chance = np.vstack([atoms, _per_bin(P_EDGES[None])])
     power = np.append(np.repeat(z_power(deltas(min_power)), len(guesses)), SIGNIFICANCE)
 
     bases = np.multiply.outer(kinds(), [*guesses.values()]).reshape(len(KINDS), -1)
     hyperprior = np.array([share for share, _ in KINDS.values()])
-    return Grid(2, Z_EDGES, len(guesses), bases, hyperprior, chance, power)
+    return Grid(np.log(P_EDGES), bases, hyperprior, chance, power)
 
 
 @functools.cache
@@ -106,7 +95,7 @@ def probit_grid() -> Grid:
     beyond = special.ndtr((-edges - mu) * np.exp(log_precision / 2)).reshape(-1, len(edges))
     chance = _per_bin(np.vstack([beyond, special.ndtr(-edges)]))
     unknown = np.full(len(chance), np.nan)
-    return Grid(1, edges, len(log_cuts), base[None] / base.sum(), np.ones(1), chance, unknown)
+    return Grid(special.log_ndtr(-edges), base[None] / base.sum(), np.ones(1), chance, unknown)
 
 
 def deltas(min_power: float) -> Floats:
@@ -129,14 +118,11 @@ def kinds() -> Floats:
 @functools.lru_cache(maxsize=512)
 def _test_table(min_power: float, df1: float, df2: float) -> Floats:
     """Each bin's probability, for an F test with the power of each of `deltas`."""
-    test = Designs(np.array([df1]), np.array([df2]))
     # The root of its noncentrality is nearly linear in δ, which serves where power rounds to 1.
     knots = np.array([0.25, 0.5, 1, 1.5, 2, 3, 4, 5])
-    roots = [np.sqrt(test.noncentrality(power)[0]) for power in z_power(knots)]
+    roots = np.sqrt(tests.noncentrality(z_power(knots), df1, df2))
     root = interpolate.make_interp_spline(knots, roots, k=1)(deltas(min_power))
-    f, root = np.meshgrid(test.critical(2 * special.ndtr(-Z_EDGES)), root)
-    tests = Designs(np.full(f.size, df1), np.full(f.size, df2))
-    return _per_bin(tests.tail(f.ravel(), root.ravel() ** 2).reshape(f.shape))
+    return _per_bin(tests.chance_below(P_EDGES, df1, df2, root[:, None] ** 2))
 
 
 def _per_bin(beyond: Floats) -> Floats:

@@ -1,27 +1,29 @@
-"""From text, files and tables to checked results, and from those to the ones to analyse."""
+"""From text, files and tables to checked results."""
 
 import re
 from collections.abc import Callable, Iterable
 from functools import partial
+from itertools import islice
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
-import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
 from helpers import _inputs, tables
 from helpers.pcurve import _columns
-from helpers.pcurve._distributions import SIGNIFICANCE, with_p_values
-from helpers.pcurve._notation import INEXACT, Result, has_statistic, read_result
+from helpers.pcurve._distributions import with_p_values
+from helpers.pcurve._notation import Result, read_result
 
 MOST_RESULTS = 200_000
 FAULTS_SHOWN = 10
-SIGNS = {"positive": 1, "negative": -1, "either": 0}
+
+_BLANK = re.compile(r"[\s,;]*|\s*#(?!\d).*|(?i:sep)=.")  # `#3: z=2.1` is a result, not a comment
+_RESULT_LIKE = re.compile(r"[=<>≤]|(\w\(|[.,]|\de-)\d")  # even if mistyped, it is no title
+_BARE_P = re.compile(r"[<≤]?\s*0?[.,]\d+")
+_CELLS = re.compile(r"[^\t,;|]*\w[^\t,;|]*")
 
 type Results = pd.DataFrame | ArrayLike | str
-type Direction = Literal["positive", "negative", "either"] | None
-type PerStudy = Literal["first", "all"] | None
 
 
 def parse(text: str) -> pd.DataFrame:
@@ -36,10 +38,7 @@ def parse(text: str) -> pd.DataFrame:
         raise ValueError(f"text must be a string with one result a line, not {type(text).__name__}")
     if _is_header(text.lstrip().partition("\n")[0]):
         return _from_table(tables.pasted(text))
-    lines = enumerate((line.strip("\ufeff \t\xa0") for line in text.splitlines()), 1)
-    results = _collect("line", ((n, line) for n, line in lines if not _is_blank(line)), read_result)
-    results.attrs["direction"] = "either"  # in a paper, a sign only says which group came first
-    return results
+    return _from_list("line", _filled(text.splitlines()).items())
 
 
 def read(
@@ -59,94 +58,68 @@ def read(
     """
     if column is None and not layout:
         if tables.is_workbook(path):
-            rows = tables.cells(path, sheet)
-            lines = ["\t".join(" ".join(cell.split()) for cell in row if cell) for row in rows]
+            lines = _filled("\t".join(row).replace("\n", " ") for row in tables.cells(path, sheet))
         else:
-            lines = tables.text(path).splitlines()
-        if (start := _start_of_list(lines)) is not None:
-            return parse("\n".join([""] * start + lines[start:]))
+            lines = _filled(tables.text(path).splitlines())
+        if start := _start_of_list(lines):
+            return _from_list("line", ((n, line) for n, line in lines.items() if n >= start))
     return _from_table(tables.numbered(path, sheet, decimal, **layout), column)
 
 
 def as_results(given: Results) -> pd.DataFrame:
-    """Every result, with the columns of `parse`, from a table, text or p values."""
+    """Every result, with the columns of `parse`, from a table, text, or a list of results or p."""
     if isinstance(given, str):
         return parse(given)
     if isinstance(given, pd.DataFrame):
         return _from_table(given)
     if isinstance(given, list | tuple | pd.Series) and any(isinstance(e, str) for e in given):
-        table = pd.Series(given, dtype=object).to_frame(0)
-        table.attrs["direction"] = "either"
-        return _from_table(table)
-    p = _inputs.vector(given, "results_or_p")
-    index = given.index if isinstance(given, pd.Series) else range(len(p))
-    labels = (label if isinstance(label, str) else "" for label in index)
-    found = (Result(label, "p", np.nan, np.nan, value) for label, value in zip(labels, p))
-    return _collect("position", zip(index, found), lambda result: result)
+        return _from_list("position", pd.Series(given, dtype=object).items())
+    index = given.index if isinstance(given, pd.Series) else None
+    return _from_list("position", pd.Series(_inputs.vector(given, "results_or_p"), index).items())
 
 
-def select(given: Results, direction: Direction, per_study: PerStudy) -> dict[str, Any]:
-    """The `results` to analyse, the counts `left_out` and `against`, and `notes` on the choice.
-
-    A table's `attrs` remember the columns that it came from, and the choices already made.
-    """
-    if direction not in (None, *SIGNS):
-        raise ValueError(f"direction must be one of {list(SIGNS)}, not {direction!r}")
-    if per_study not in (None, "first", "all"):
-        raise ValueError(f"per_study must be 'first' or 'all', not {per_study!r}")
-    every = as_results(given)
-    direction = direction or every.attrs.get("direction")
-    per_study = per_study or every.attrs.get("per_study")
-    notes = [f"Read from {every.attrs['source']}."] if "source" in every.attrs else []
-    if per_study == "first" and (later := _repeats(every)).any():
-        notes.append(f"{later.sum():,} left out that follow the first row of their study.")
-        every = every[~later]
-    significant = every[every["p"] < SIGNIFICANCE]
-    signs = significant["sign"]
-    if direction is None and signs.min() < 0 < signs.max():
-        raise ValueError(
-            f"The significant results differ in sign: {(signs > 0).sum():,} positive and "
-            f"{(signs < 0).sum():,} negative. Pass the predicted direction='positive' or "
-            "'negative', to leave out the results against it. If each sign is the one that its "
-            "own study predicted, pass direction='either'"
-        )
-    against = signs * SIGNS[direction or "either"] < 0
-    if against.any():
-        notes.append(f"{against.sum():,} left out against the predicted ({direction}) direction.")
-    kept = significant[~against]
-    if kept.empty:
-        counted = f"results has no significant result (p < .05) among its {len(every)},"
-        raise ValueError(" ".join([counted, "and a p-curve uses only those.", *notes]))
-    if per_study is None and len(labels := kept["study"][_repeats(kept)].unique()):
-        raise ValueError(
-            f"A p-curve needs independent results, but {len(labels):,} label(s) have several "
-            f"significant ones: {', '.join(map(repr, labels[:FAULTS_SHOWN]))}. Keep one row a "
-            "study, the test of its main hypothesis, or pass per_study='first' to use each label's "
-            "first row. If the rows come from different people, pass per_study='all'"
-        )
-    kept.attrs |= {"direction": direction, "per_study": per_study}
-    counts = {"left_out": len(every) - len(significant), "against": int(against.sum())}
-    return {"results": kept, "notes": " ".join(notes)} | counts
+def _filled(lines: Iterable[str]) -> dict[int, str]:
+    """The lines that are neither empty nor comments, by their numbers."""
+    stripped = enumerate((line.strip("\ufeff \t\xa0") for line in lines), 1)
+    return {number: line for number, line in stripped if not _BLANK.fullmatch(line)}
 
 
-def _repeats(results: pd.DataFrame) -> pd.Series:
-    """Which rows bear the label of an earlier one?"""
-    labels = results["study"].str.casefold().str.replace(" ", "")
-    return labels.duplicated() & ~labels.str.fullmatch(r"(line|row|position)\d+")
+def _is_header(line: str) -> bool:
+    """Whether a line is a row of column names, one of which we know, and no mistyped result."""
+    names, holds_number = _CELLS.findall(line), re.search(r"[=<>#]|(?<!\w)(?<!df )\d", line)
+    return len(names) > 1 and not holds_number and bool(_columns.roles_of(names))
+
+
+def _start_of_list(lines: dict[int, str]) -> int | None:
+    """The line where a list of results starts, below any title. None if they form a table."""
+    top = dict(islice(lines.items(), 200))
+    results = {number: line for number, line in top.items() if _RESULT_LIKE.search(line)}
+    start = min(results, default=0)
+    heading = _CELLS.findall(top.get(start - 1, ""))
+    if not results or len(heading) > 1 or any(map(_is_header, top.values())):
+        return None
+    listed = [line for line in results.values() if "=" in line]
+    if start == min(top) or "p" in _columns.roles_of(heading):  # or else they may be no p values
+        listed += filter(_BARE_P.fullmatch, results.values())
+    return start if 2 * len(listed) >= len(results) else None
+
+
+def _from_list(unit: str, entries: Iterable[tuple[Any, Any]]) -> pd.DataFrame:
+    results = _collect(unit, entries, read_result)
+    results.attrs["direction"] = "either"  # in a paper, a sign only says which group came first
+    return results
 
 
 def _from_table(table: pd.DataFrame, column: str | None = None) -> pd.DataFrame:
     roles, layout = _columns.choose(table, column)
-    cells = zip(
-        *(table[name].astype(object).where(table[name].notna(), None) for name in roles.values())
-    )
-    rows = ({role: cell for role, cell in zip(roles, row) if cell is not None} for row in cells)
+    cells = table[list(roles.values())].astype(object).to_numpy()
+    if cells.shape[1] > len(roles):
+        raise ValueError("two columns have the same name: rename or drop one")
+    rows = ({role: cell for role, cell in zip(roles, row) if pd.notna(cell)} for row in cells)
     results = _collect("row", zip(table.index, rows), partial(_columns.read_row, layout))
     results.attrs = dict(table.attrs)
-    if "log_p" not in table and list(table) != [0]:  # otherwise it has been read before
-        used = ", ".join(repr(roles[role]) for role in layout)
-        results.attrs["source"] = f"the column{'s' * (len(layout) > 1)} {used}"
-        results.attrs["source"] += ", as z tests against 0" * (layout[0] == "effect")
+    if "log_p" not in table:  # otherwise it has been read before
+        results.attrs["source"] = _columns.describe(roles, layout)
     return results
 
 
@@ -159,60 +132,17 @@ def _collect(
         if total > MOST_RESULTS:
             raise ValueError(f"the number of results must be at most {MOST_RESULTS:,}")
         try:
-            result = _checked(read(entry))
-            found.append(result if result.study else result._replace(study=f"{unit} {place}"))
+            result = read(entry).checked()
+            label = result.study or (place if isinstance(place, str) else f"{unit} {place}")
+            found.append(result._replace(study=label))
         except ValueError as error:
             quoted = f" ({entry[:80]!r})" if isinstance(entry, str) else ""
             faults.append(f"{unit} {place}{quoted}: {error}")
+    if len(faults) > FAULTS_SHOWN:
+        faults[FAULTS_SHOWN:] = [f"and {len(faults) - FAULTS_SHOWN} more"]
     if faults:
-        more = [f"and {len(faults) - FAULTS_SHOWN} more"] * (len(faults) > FAULTS_SHOWN)
-        more += ["Start a line with # to skip it."] * (unit == "line")
-        raise ValueError("\n  ".join(["Cannot use these results:", *faults[:FAULTS_SHOWN], *more]))
+        advice = "\n  Start a line with # to skip it." if unit == "line" else ""
+        raise ValueError("\n  ".join(["Cannot use these results:", *faults]) + advice)
     if not found:
         raise ValueError("There are no results: the input is empty")
     return with_p_values(pd.DataFrame(found))
-
-
-def _checked(result: Result) -> Result:
-    _, test, df1, df2, value, _ = result
-    if not abs(value) < 1e100:
-        raise ValueError(f"{test} is missing or infinite")
-    if test == "p" and value == 0:
-        raise ValueError(f"p = 0 is rounded, never exact: {INEXACT}")
-    if test == "p" and not 0 < value <= 1:
-        raise ValueError(f"p must lie between 0 and 1, but is {value:g}")
-    if test == "r" and abs(value) >= 1:
-        raise ValueError(f"r must lie between -1 and 1, but is {value:g}")
-    if test in ("F", "chi2") and value < 0:
-        raise ValueError(f"{test} cannot be negative")
-    for df in {"z": (), "p": (), "F": (df1, df2)}.get(test, (df1,)):
-        if not 1 <= df <= 1e9:
-            raise ValueError(f"{test} needs degrees of freedom from 1 to a billion, not {df:g}")
-    return result._replace(value=abs(value))
-
-
-def _is_blank(line: str) -> bool:
-    """Whether a line is empty or a comment. `#3: z=2.1` is a numbered result."""
-    return bool(re.fullmatch(r"[\s,;]*|\s*#(?!\d).*|(?i:sep)=.", line))
-
-
-def _is_header(line: str) -> bool:
-    """Whether a line is a row of column names, rather than a result or a mistyped one."""
-    names, holds_number = re.split(r"[\t,;|]", line), re.search(r"[=<>#]|(?<!\w)(?<!df )\d", line)
-    return len(names) > 1 and not holds_number and bool(_columns.roles_of(names))
-
-
-def _start_of_list(lines: list[str]) -> int | None:
-    """Where a plain list of results starts, below any heading. None if the lines form a table."""
-    filled = {number: line for number, line in enumerate(lines[:200]) if not _is_blank(line)}
-    p_value = re.compile(r"(?i)(?<!\w)p\s*[=<>≤]|^\s*([<>≤]\s*[.,\d]|0,\d+\s*$)")
-    results = {n for n, line in filled.items() if has_statistic(line) or p_value.search(line)}
-    if any(map(_is_header, filled.values())) or 2 * len(results) < len(filled) - 2:
-        return None
-    for number, line in filled.items():
-        # A mistyped result must not pass for a heading.
-        if number in results or results and re.search(r"\w\(\d|[.,]\d|=", line):
-            return number
-        if re.search(r"[^\s,;|][ \"]*(\t|[,;|] *)[^\s,;|]", line) and number + 1 in filled:
-            return None  # a header of several columns
-    return None

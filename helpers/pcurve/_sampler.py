@@ -27,6 +27,7 @@ ALPHA_LOW, ALPHA_HIGH = 0.5, 7.0
 UNBROKEN = 0.1  # the stick is broken until its end expects so few results
 CAPACITY = 256  # components; alpha = 7 with the most results allowed needs about 110
 WARM_UP = 150
+FEWEST_MOMENTS, MOST_MOMENTS = 1, 3  # ten times the results fix about one more
 RENEW, STRETCH, MOVE_ATOM = 0.3, 0.45, 0.94  # the moves' probabilities, summed up
 
 # The first component is the null, and the last one in use is the unbroken end of the stick.
@@ -39,7 +40,7 @@ MIXTURE = np.dtype(
         ("base", int),  # which candidate G0
         ("density", float, 160),  # the probability of each occupied bin
         ("log_likelihood", float),
-        ("rows", float, (3, 4)),  # working space
+        ("rows", float, (MOST_MOMENTS, MOST_MOMENTS + 1)),  # working space
         ("odds", float, 8),
     ]
 )
@@ -53,7 +54,7 @@ class Problem(NamedTuple):
     counts: np.ndarray
     chance: Floats
     power: Floats
-    moments: Floats  # a row for each atom, with its first moments less the null's
+    moments: Floats  # of z under each atom, less those under the null
     hyperprior: Floats
     bases: Floats
     cdfs: Floats
@@ -63,10 +64,11 @@ def sample(grid: Grid, log_p: Floats, run: Run) -> tuple[dict[str, np.ndarray], 
     """The draws, each result's probability of being null, and each bin's fitted probability."""
     position = grid.position(log_p)
     bins, counts = np.unique(position.astype(int), return_counts=True)
-    order = np.append(np.argsort(grid.chance[:-1] @ grid.edges), -1)
+    z = -special.ndtri_exp(grid.edges)
+    order = np.append(np.argsort(grid.chance[:-1] @ z), -1)
     chance, bases = grid.chance[order], grid.bases.take(order[:-1], axis=1)
-    fixed = np.clip(round(math.log10(len(log_p))) - 1, 1, 3)  # about so many moments
-    moments = (chance - chance[-1]) @ np.vander(grid.edges, fixed + 1, increasing=True)[:, 1:]
+    kept = np.clip(round(math.log10(len(log_p))) - 1, FEWEST_MOMENTS, MOST_MOMENTS)
+    moments = (chance - chance[-1]) @ z[:, None] ** np.arange(1, kept + 1)
     problem = Problem(
         len(log_p), counts, chance.take(bins, axis=1), grid.power[order], moments,
         grid.hyperprior, bases, bases.cumsum(axis=1),
@@ -221,7 +223,12 @@ def _trade(problem: Problem, old: Mixture, new: Mixture, traders: int) -> None:
     for i in range(traders):
         for k in range(traders):
             rows[i, k] = problem.moments[new.atom[k + 1], i]
-        rows[i, traders] = _moment(problem, old, i) - _moment(problem, new, i)
+        gap = 0.0
+        for k in range(old.used):
+            gap += old.weight[k] * problem.moments[old.atom[k], i]
+        for k in range(new.used):
+            gap -= new.weight[k] * problem.moments[new.atom[k], i]
+        rows[i, traders] = gap
     for k in range(traders):  # Gauss-Jordan elimination: LAPACK would cost more than the move
         for i in range(traders):
             factor = 0.0 if i == k else rows[i, k] / rows[k, k]
@@ -316,14 +323,6 @@ def _split(mixture: Mixture, k: int, share: float, atom: int) -> None:
 def _swap(mixture: Mixture, j: int, k: int) -> None:
     weight, atom = mixture.weight, mixture.atom
     weight[j], weight[k], atom[j], atom[k] = weight[k], weight[j], atom[k], atom[j]
-
-
-@inlined
-def _moment(problem: Problem, mixture: Mixture, i: int) -> float:
-    total = 0.0
-    for k in range(mixture.used):
-        total += mixture.weight[k] * problem.moments[mixture.atom[k], i]
-    return total
 
 
 @inlined

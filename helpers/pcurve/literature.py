@@ -5,11 +5,13 @@ from functools import lru_cache
 
 import numpy as np
 import pandas as pd
+from numpy.random import Generator
 from scipy import optimize
 
 from helpers import _inputs
 from helpers._inputs import Floats, Seed
-from helpers.pcurve._distributions import SIGNIFICANCE, Designs, with_p_values
+from helpers.pcurve import _distributions as tests
+from helpers.pcurve._distributions import SIGNIFICANCE, with_p_values
 
 MOST_STUDIES = 200_000
 EXTRA_LOOKS = 20
@@ -82,8 +84,8 @@ def simulate(
     studies = _inputs.count(studies, "studies", at_most=MOST_STUDIES)
     shares = {
         "true_share": true_share,
-        "publication_bias": publication_bias,
         "p_hacking": p_hacking,
+        "publication_bias": publication_bias,
     }
     for name, share in shares.items():
         if _inputs.positive(share, name, or_zero=True) > 1:
@@ -95,23 +97,20 @@ def simulate(
         raise ValueError(f"group_size must be one size or (smallest, largest), not {group_size!r}")
     rng = _inputs.generator(rng)
 
-    real, hacker, in_drawer = rng.random((3, studies)) < [
-        [true_share],
-        [p_hacking],
-        [publication_bias],
-    ]
-    true_effect = real * _effect_with_power(float(power), sizes[0], sizes[-1])
+    real, hacker, in_drawer = (rng.random(studies) < share for share in shares.values())
+    true_effect = np.where(real, _effect_with_power(float(power), sizes[0], sizes[-1]), 0)
     n, d = _looks(rng.integers(sizes[0], sizes[-1] + 1, studies), true_effect, rng)
     every_n = np.arange(2, n.max() + 1)
-    critical_d = np.sqrt(_t_tests(every_n).critical(SIGNIFICANCE) * 2 / every_n)
+    critical_d = np.sqrt(tests.critical(SIGNIFICANCE, 1, 2 * every_n - 2) * 2 / every_n)
     success = d > critical_d[n - 2]
-    last_look = hacker * np.where(success.any(axis=1), success.argmax(axis=1), EXTRA_LOOKS)
+    first_success = np.where(success.any(axis=1), success.argmax(axis=1), EXTRA_LOOKS)
+    last_look = np.where(hacker, first_success, 0)
     n, d, success = (looks[np.arange(studies), last_look] for looks in (n, d, success))
 
     effect = d * (1 - 3 / (8 * n - 9))  # Hedges' correction for small samples
-    tests = {"test": "t", "df1": 2.0 * n - 2, "df2": np.nan, "value": np.abs(d) * np.sqrt(n / 2)}
+    t = {"test": "t", "df1": 2.0 * n - 2, "df2": np.nan, "value": np.abs(d) * np.sqrt(n / 2)}
     labels = [f"study {number}" for number in range(1, studies + 1)]
-    results = pd.DataFrame({"study": labels} | tests | {"sign": np.sign(d).astype(int)})
+    results = pd.DataFrame({"study": labels} | t | {"sign": np.sign(d).astype(int)})
     results.attrs["direction"] = "positive"
     return Literature(
         with_p_values(results).assign(
@@ -127,9 +126,7 @@ def simulate(
     )
 
 
-def _looks(
-    planned: np.ndarray, effect: Floats, rng: np.random.Generator
-) -> tuple[np.ndarray, Floats]:
+def _looks(planned: np.ndarray, effect: Floats, rng: Generator) -> tuple[np.ndarray, np.ndarray]:
     """Each study's group size and Cohen's d at every look, from sums over batches of people."""
     batch = np.column_stack([planned] + [-(-planned // 10)] * EXTRA_LOOKS)
     sums = np.sqrt(batch) * rng.standard_normal((2, *batch.shape))
@@ -142,14 +139,9 @@ def _looks(
 @lru_cache(maxsize=256)
 def _effect_with_power(power: float, smallest: int, largest: int) -> float:
     n = np.arange(smallest, largest + 1)
-    enough = np.sqrt(2 * _t_tests(n[:1]).noncentrality(power)[0] / smallest)
+    enough = np.sqrt(2 * tests.noncentrality(power, 1, 2 * smallest - 2) / smallest)
     return optimize.brentq(lambda d: _power(n, d).mean() - power, 1e-9, 1.01 * enough, xtol=1e-8)
 
 
 def _power(n: np.ndarray, effect: float) -> Floats:
-    tests = _t_tests(n)
-    return tests.tail(tests.critical(SIGNIFICANCE), n * effect**2 / 2)
-
-
-def _t_tests(n: np.ndarray) -> Designs:
-    return Designs(np.ones(len(n)), 2.0 * n - 2)
+    return tests.chance_below(SIGNIFICANCE, 1, 2 * n - 2, n * effect**2 / 2)

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from scipy import special
 
 from helpers import _inputs
+from helpers._inputs import Floats
+from helpers.pcurve._distributions import CRITICAL_Z
 
 
 @dataclass(frozen=True, repr=False)
@@ -23,8 +24,7 @@ class MetaAnalysis:
     @property
     def interval(self) -> tuple[float, float]:
         """The 95% confidence interval for the mean effect."""
-        margin = float(special.ndtri(0.975)) * self.se
-        return self.effect - margin, self.effect + margin
+        return self.effect - CRITICAL_Z * self.se, self.effect + CRITICAL_Z * self.se
 
     def summary(self) -> pd.DataFrame:
         """The pooled effect, its standard error and interval, and the SD between studies."""
@@ -42,19 +42,22 @@ class MetaAnalysis:
 
 def meta_analysis(effect: ArrayLike, se: ArrayLike) -> MetaAnalysis:
     """Pool effect sizes with standard errors `se`, by DerSimonian and Laird's method."""
+    effects, errors = effects_and_errors(effect, se)
+    weights, tau2 = 1 / errors**2, 0.0
+    q = weights @ (effects - np.average(effects, weights=weights)) ** 2
+    if q > len(effects) - 1 > 0:  # the effects vary more than their errors explain
+        tau2 = float((q - len(effects) + 1) / (weights.sum() - weights @ weights / weights.sum()))
+    weights = 1 / (errors**2 + tau2)
+    pooled = float(np.average(effects, weights=weights))
+    return MetaAnalysis(pooled, float(weights.sum() ** -0.5), tau2**0.5, len(effects))
+
+
+def effects_and_errors(effect: ArrayLike, se: ArrayLike) -> tuple[Floats, Floats]:
+    """Effect sizes and their standard errors, checked and paired."""
     effect, se = _inputs.aligned(effect=effect, se=se)
     effects, errors = _inputs.vector(effect, "effect"), _inputs.vector(se, "se")
     if len(effects) != len(errors):
         raise ValueError(f"effect has {len(effects)} values but se has {len(errors)}")
     if errors.min() <= 0:
         raise ValueError(f"se must be positive, but holds {errors.min():g}")
-    weights, between_variance = 1 / errors**2, 0.0
-    if len(effects) > 1:
-        q = weights @ (effects - np.average(effects, weights=weights)) ** 2
-        scale = weights.sum() - weights @ weights / weights.sum()
-        between_variance = max(float(q - (len(effects) - 1)) / float(scale), 0.0)
-    weights = 1 / (errors**2 + between_variance)
-    pooled = float(np.average(effects, weights=weights))
-    return MetaAnalysis(
-        pooled, float(weights.sum() ** -0.5), float(between_variance**0.5), len(effects)
-    )
+    return effects, errors

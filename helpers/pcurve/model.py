@@ -19,7 +19,8 @@ from helpers._inputs import Floats, Seed
 from helpers._posterior import as_draws
 from helpers.pcurve import _grids
 from helpers.pcurve._distributions import z_power
-from helpers.pcurve._reading import Direction, PerStudy, Results, select
+from helpers.pcurve._reading import Results
+from helpers.pcurve._selection import Direction, PerStudy, select
 from helpers.pcurve.result import BayesianCurve
 
 MIN_POWER = 0.25
@@ -70,15 +71,15 @@ def fit(
         raise ValueError('min_power belongs to model="z": the probit model has no power')
     run = Run(rng, chains, draws, progress, thin)
     selection = select(results_or_p, direction, per_study)
-    results = selection["results"]
+    results = selection.results
 
     grid = _grids.probit_grid() if min_power is None else _grids.z_grid(results, min_power)
     kept, null_probability, fitted_shares = sample(grid, results["log_p"].to_numpy(), run)
     return BayesianCurve(
-        as_draws("component", **kept),
-        model,
-        min_power,
+        draws=as_draws("component", **kept),
+        model=model,
+        min_power=min_power,
         null_probability=null_probability,
-        _histogram=(grid.p_edges, fitted_shares),
-        **selection,
+        _histogram=(np.exp(grid.edges), fitted_shares),
+        **vars(selection),
     )

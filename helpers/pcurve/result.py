@@ -11,10 +11,11 @@ from helpers import _inputs
 from helpers._inputs import Floats
 from helpers._posterior import Posterior, hdi
 from helpers.pcurve._distributions import SIGNIFICANCE
+from helpers.pcurve._selection import Selection
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class BayesianCurve(Posterior):
+class BayesianCurve(Selection, Posterior):
     """A fitted Bayesian p-curve.
 
     Its `draws` hold `null_rate` (φ), `alpha`, `clusters` (of real effects) and, for the z model,
@@ -24,18 +25,10 @@ class BayesianCurve(Posterior):
     model: str
     min_power: float | None
     """The power of the weakest real effect that the z model allows for."""
-    results: pd.DataFrame
-    """The significant results, in the order given."""
-    left_out: int
-    """How many results were not significant."""
-    against: int
-    """How many were significant against the predicted direction."""
-    notes: str
-    """Which columns and rows were used."""
     null_probability: Floats
     """For each row of `results`, the posterior probability that it has no effect."""
     _histogram: tuple[Floats, Floats]
-    """The falling edges of fine bins of p, and the fitted share of results in each."""
+    """The falling upper edges of fine bins of p, and the fitted share of results in each."""
 
     def table(self) -> pd.DataFrame:
         """Each significant result's label, p value and probability of being null."""
@@ -44,12 +37,10 @@ class BayesianCurve(Posterior):
     def shares(self, bins: int = 5) -> pd.DataFrame:
         """The `observed` and `fitted` share of results in equal bins of p, by their upper edge."""
         edges = np.linspace(0, SIGNIFICANCE, _inputs.count(bins, "bins", at_most=1000) + 1)
-        p_edges, fitted = self._histogram
-        below = np.interp(edges, p_edges[::-1], np.append(0, np.cumsum(fitted[::-1])))
+        tops, shares = self._histogram
+        below = np.interp(edges[1:], np.append(0, tops[::-1]), np.append(0, shares[::-1].cumsum()))
         observed = np.histogram(self.results["p"], edges)[0] / len(self.results)
-        return pd.DataFrame(
-            {"observed": observed, "fitted": np.diff(np.append(0, below[1:]))}, edges[1:]
-        )
+        return pd.DataFrame({"observed": observed, "fitted": np.diff(below, prepend=0)}, edges[1:])
 
     @property
     def reading(self) -> str:

@@ -1,6 +1,7 @@
 """The classical p-curve: tests of right skew and of flatness, and an estimate of power."""
 
 import textwrap
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache, cached_property, reduce
 
@@ -9,8 +10,9 @@ import pandas as pd
 from scipy import optimize, special, stats
 
 from helpers._inputs import Floats
-from helpers.pcurve._distributions import SIGNIFICANCE, Designs
-from helpers.pcurve._reading import Direction, PerStudy, Results, select
+from helpers.pcurve._distributions import SIGNIFICANCE, critical, degrees, noncentrality
+from helpers.pcurve._reading import Results
+from helpers.pcurve._selection import Direction, PerStudy, Selection, select
 
 HALF = SIGNIFICANCE / 2
 LOW_POWER = 1 / 3
@@ -40,21 +42,23 @@ def classical(
     come from a z test. That can move the flatness tests and the power, but not those of skew.
     """
     selection = select(results, direction, per_study)
-    chances, p = _Chances(selection["results"]), selection["results"]["p"].to_numpy()
+    kept, p = selection.results, selection.results["p"].to_numpy()
     half = p < HALF
-    so_small, below_half = chances.of_results(LOW_POWER), chances.below(HALF, LOW_POWER)
+    so_small, below_half = _pp(p, kept)(LOW_POWER), _pp(HALF, kept)(LOW_POWER)
+    z_full, z_half = _right_skew(p)
     return ClassicalCurve(
-        *_right_skew(p),
+        **vars(selection),
+        z_full=z_full,
+        z_half=z_half,
         flat_z_full=_stouffer(1 - so_small),
         flat_z_half=_stouffer(1 - (so_small / below_half)[half]),
         binomial_p=float(stats.binom.sf(half.sum() - 1, len(p), 0.5)),
         flat_binomial_p=_at_most(half.sum(), below_half),
-        **selection,
     )
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class ClassicalCurve:
+class ClassicalCurve(Selection):
     """The classical tests. A Z counts when it is negative: its p value is Φ(Z)."""
 
     z_full: float
@@ -69,14 +73,6 @@ class ClassicalCurve:
     """The chance of at least this many p < .025 with no effect."""
     flat_binomial_p: float
     """The chance of at most this many p < .025 under 33% power."""
-    results: pd.DataFrame
-    """The significant results, which are the ones analysed."""
-    left_out: int
-    """How many results were not significant."""
-    against: int
-    """How many were significant against the predicted direction."""
-    notes: str
-    """Which columns and rows were used."""
 
     @property
     def app_z(self) -> tuple[float, float]:
@@ -126,7 +122,7 @@ class ClassicalCurve:
     def shares(self) -> pd.DataFrame:
         """The share of results in each bin up to p = .01, ..., .05: observed and expected."""
         edges = np.arange(6) / 100
-        below = [self._chances.below(edge, LOW_POWER).mean() for edge in edges[1:]]
+        below = [_pp(edge, self.results)(LOW_POWER).mean() for edge in edges[1:]]
         columns = {
             "observed": np.histogram(self.results["p"], edges)[0] / len(self.results),
             "no_effect": 0.2,
@@ -134,20 +130,19 @@ class ClassicalCurve:
         }
         return pd.DataFrame(columns, index=pd.Index(edges[1:], name="p"))
 
-    @cached_property
-    def _chances(self) -> "_Chances":
-        return _Chances(self.results)
-
     def _power_where(self, z: float) -> float:
         """The power at which the flatness Z, which falls as power rises, equals `z`."""
+        pp = _pp(self.results["p"].to_numpy(), self.results)
 
         @cache
         def excess(power: float) -> float:
-            return _stouffer(1 - self._chances.of_results(power)) - z
+            return _stouffer(1 - pp(power)) - z
 
         lowest, highest = POWER_LIMITS
-        if excess(lowest) <= 0 or excess(highest) >= 0:
-            return lowest if excess(lowest) <= 0 else highest
+        if excess(lowest) <= 0:
+            return lowest
+        if excess(highest) >= 0:
+            return highest
         return optimize.brentq(excess, lowest, highest, xtol=1e-5)
 
     def __repr__(self) -> str:
@@ -177,23 +172,18 @@ class ClassicalCurve:
         return "\n".join([*lines, *verdict, *textwrap.wrap(notes.strip(), 92)])
 
 
-class _Chances:
-    """Each test's chance of a small p value, given that it is significant and has some power."""
+def _pp(p: Floats | float, results: pd.DataFrame) -> Callable[[float], Floats]:
+    """Each test's chance of a p value below `p` if significant, as a function of their power."""
+    df1, df2 = degrees(results)
+    f = critical(p, df1, df2)
+    designs, which = np.unique([df1, df2], axis=1, return_inverse=True)
 
-    def __init__(self, results: pd.DataFrame) -> None:
-        self.designs, self.p = Designs.of(results), results["p"].to_numpy()
-        self.f = self.designs.critical(np.maximum(self.p, 1e-100))
-        self.distinct, self.position = self.designs.distinct()
-
-    def of_results(self, power: float) -> Floats:
-        """The chance of a p as small as the one reported."""
+    def at(power: float) -> Floats:
         if power == SIGNIFICANCE:
-            return self.p / SIGNIFICANCE
-        return self.designs.tail(self.f, self.distinct.noncentrality(power)[self.position]) / power
+            return np.divide(p, SIGNIFICANCE)
+        return stats.ncf.sf(f, df1, df2, noncentrality(power, *designs)[which.ravel()]) / power
 
-    def below(self, p: float, power: float) -> Floats:
-        chance = self.distinct.tail(self.distinct.critical(p), self.distinct.noncentrality(power))
-        return chance[self.position] / power
+    return at
 
 
 def _right_skew(p: Floats) -> tuple[float, float]:
