@@ -62,7 +62,7 @@ class Posteriors:
         self, ridge: Ridge, ratios: ArrayLike, noise_sd: ArrayLike | None = None, least: float = 0
     ):
         self.ridge, self.ratios = ridge, np.atleast_1d(ratios)
-        self.shrinkage = 1 / (1 + np.outer(ratios, ridge.s) ** 2)  # a row for each ratio
+        self.shrinkage = 1 / (1 + np.outer(self.ratios, ridge.s) ** 2)  # a row for each ratio
         self.edf = np.sum(ridge.Q**2) + (1 - self.shrinkage) @ np.sum(ridge.U**2, axis=0)
         penalised_rss = ridge.unfitted @ ridge.unfitted + self.shrinkage @ ridge.z**2
         if noise_sd is None:
