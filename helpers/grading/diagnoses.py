@@ -28,6 +28,14 @@ RELATIONS: dict[str, Relation] = {
     "not summed": lambda got, right: (got.sum(axis=-1), right),
     "first missing": lambda got, right: (got, right[..., 1:]),
     "last missing": lambda got, right: (got, right[..., :-1]),
+    "logged": lambda got, right: (np.exp(got), right),
+    "not averaged": lambda got, right: (got.sum(axis=-1) / got.shape[-1], right),
+    "no diagonal": lambda got, right: (np.diagonal(got), right),
+    "all summed": lambda got, right: (got, right.sum()),
+    "first extra": lambda got, right: (got[1:], right),
+    "last extra": lambda got, right: (got[:-1], right),
+    "cumulative": lambda got, right: (got, right.cumsum(axis=-1)),
+    "last only": lambda got, right: (got, right[-1]),
     "first only": lambda got, right: (got, right[0]),
     "not normalised": lambda got, right: (got / got.sum(axis=-1, keepdims=True), right),
     "other order": lambda got, right: (np.sort(got), np.sort(right)),
@@ -83,6 +91,8 @@ def _mistake(results: Sequence, wanted: Sequence, rtol: float, atol: Any) -> tup
         if not np.isfinite(got).all():
             return named("not a number")
     got, right = (np.concatenate(side, axis=None) for side in zip(*cases))
+    if got.any() and any(np.array_equal(got, right.round(digits)) for digits in range(5)):
+        return named("rounded")
     factor = got @ right / (right @ right or 1)
     if len(right) > 1 and holds(lambda got, right: (got / factor, right)):
         # With no fresh inputs, the factor would give the right result away.

@@ -47,6 +47,8 @@ def read(
     names = [{*usual, _plain(options.get(role) or role)} for role, usual in USUAL_NAMES.items()]
     named = np.sum([start.head(100).map(_plain).isin(each).any(axis=1) for each in names], axis=0)
     wide = _wide(start)
+    if wide is None:  # the stimuli may be on the right
+        wide = _wide(start.iloc[:, np.roll(range(start.shape[1]), 1)])
     if wide is None and named.max() < 2:
         wide = _bare(start)
     if wide is None:
@@ -129,9 +131,8 @@ def _bare(grid: pd.DataFrame) -> pd.DataFrame | None:
     """A square of numbers with no labels, or with the responses' alone, if it is that."""
     values = tables.numbers(grid.replace("", "0").to_numpy().ravel(), ".").reshape(grid.shape)
     is_numbers, size = ~np.isnan(values).any(axis=1), grid.shape[1]
-    table = grid.iloc[
-        np.argmax(is_numbers | (grid.ne("").mean(axis=1) > 0.5)) :
-    ]  # below any titles
+    is_no_title = is_numbers | (grid.ne("").mean(axis=1) > 0.5)
+    table = grid.iloc[np.argmax(is_no_title) :]
     if len(table) not in (size, size + 1) or not is_numbers[-size:].all():
         return None
     labels = table.iloc[0] if len(table) > size else np.arange(1, size + 1)
@@ -152,7 +153,7 @@ def _roles(rows: pd.DataFrame, named: dict[str, str | None]) -> dict[str, str]:
     rest = [name for name in rows if name not in found.values()]
     if missing and not (found and len(rest) == len(set(rest)) == len(missing)):
         raise ValueError(
-            "found neither a wide table, with the same labels along its top and down its left, "
+            "found neither a wide table, with the same labels along its top and down its side, "
             f"nor columns for the stimulus and the response. The top row has {listed(rows)}. For "
             "a long table, name the columns with stimulus= and response="
         )

@@ -90,3 +90,22 @@ def test_a_choice_is_read_as_people_type_it(typed):
     options, slips = ["It's right-skewed", "flat"], [Slip("flat", "No.", "flat")]
     shape = Choice("shape", options=options, hints=[], slips=slips)
     assert verdict(shape, f"shape = {typed!r}").status == "right"
+
+
+@pytest.mark.parametrize(
+    "answer, slip",
+    [
+        ("np.log(right)", "logged"),
+        ("np.diag(right)", "no diagonal"),
+        ("right.sum()", "all summed"),
+        ("right.cumsum()", "cumulative"),
+        ("np.append(0, right)", "first extra"),
+        ("np.append(right, 0)", "last extra"),
+        ("right[-1]", "last only"),
+        ("right.round(1)", "rounded"),
+    ],
+)
+def test_a_common_mistake_in_a_value_is_named(answer, slip):
+    right = [1.234, 5.678, 2.468, 9.753]
+    value = Value("value", expected=lambda: right, hints=[], slips=[])
+    assert verdict(value, f"right = np.array({right})\nvalue = {answer}").slip == slip
