@@ -34,7 +34,7 @@ class Kernel(ABC):
 
     @abstractmethod
     def matrix(self, x1: Floats, x2: Floats) -> Floats:
-        """The covariance matrix, shaped (n, m), for arrays shaped (n, d) and (m, d)."""
+        """The covariance matrix, shaped (n, m), for n and m rows of predictors."""
 
     def __call__(self, x1: ArrayLike, x2: ArrayLike | None = None) -> Floats:
         """The covariance of each point of x1 (rows) with each of x2 (columns; by default x1)."""
@@ -158,7 +158,7 @@ class Periodic(BuiltIn):
     amplitude: float = 1.0
 
     def matrix(self, x1: Floats, x2: Floats) -> Floats:
-        # It is the RBF kernel, once x has been wound round a circle.
+        # The RBF kernel on a circle, round which points d apart end up 2 sin(π d / period) apart.
         angles = (2 * np.pi * (x - x1[0]) / self.period for x in (x1, x2))
         wound = [np.hstack([f(a) / self.lengthscale for f in (np.cos, np.sin)]) for a in angles]
         return self.amplitude**2 * _exp(-0.5 * cdist(wound[0], wound[1], "sqeuclidean"))

@@ -45,8 +45,8 @@ def test_the_fit_is_the_plain_statement(design, monkeypatch):
         Z = X[:, : len(ratios)]
         C = 0.5**2 * (Z * ratios @ Z.T + np.eye(len(X)))
         people.append((X[:, weights.used], rows["y"].to_numpy() - layout.level, C))
-    assert np.allclose(weights.beta, model.posterior_mean(people, weights.shrinkage))
-    expected = model.covariance(people, weights.shrinkage)
+    assert np.allclose(weights.beta, model.posterior_mean(people, weights.smoothing))
+    expected = model.covariance(people, weights.smoothing)
     assert np.allclose(weights.influence.T @ weights.influence, expected)
 
 

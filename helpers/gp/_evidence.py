@@ -99,10 +99,10 @@ class Evidence:
             matrices = map(self.matrix, range(len(values)), values)
             K = self.form.combine(lambda _: next(matrices))
             solved = Cholesky(self.data, None, noise_sd, K)
-        u, log_determinant = solved.terms(self.free_level)
+        u, log_det_L = solved.terms(self.free_level)
         n, misfit = self.data.total - self.free_level, float(u @ u)
         scale = math.sqrt(misfit / n) if self.free_scale else 1.0
-        loss = misfit / scale**2 / 2 + log_determinant + n * math.log(2 * np.pi * scale**2) / 2
+        loss = misfit / scale**2 / 2 + log_det_L + n * math.log(2 * np.pi * scale**2) / 2
         sds = scale * np.concatenate([solved.sds, [solved.noise_sd]])
         return loss - self.log_prior(theta), scale, u / scale, sds
 

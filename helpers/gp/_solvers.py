@@ -59,16 +59,16 @@ class Cholesky:
     def terms(self, free_level: bool = False) -> tuple[Floats, float]:
         """L⁻¹y and log |L|, for all the observations. Differences among repeats come last."""
         data, u = self.data, self.white[:, 0]
-        log_determinant, scatter = float(np.log(self.sds).sum()), 0.0
+        log_det_L, scatter = float(np.log(self.sds).sum()), 0.0
         if data.total > len(data):
             scatter = data.scatter.sum() ** 0.5 / self.noise_sd
-            log_determinant += (data.total - len(data)) * np.log(self.noise_sd)
-            log_determinant += np.log(data.counts).sum() / 2
+            log_det_L += (data.total - len(data)) * np.log(self.noise_sd)
+            log_det_L += np.log(data.counts).sum() / 2
         if free_level:
             level, variance = self.level()
             u = u - level * self.white[:, 1]
-            log_determinant -= np.log(variance) / 2
-        return np.concatenate([u, [scatter]]), log_determinant
+            log_det_L -= np.log(variance) / 2
+        return np.concatenate([u, [scatter]]), log_det_L
 
     def moments(self, x: Floats, term: int | None = None) -> Floats:
         """Of the curve or one term, at each x: the means given y and given 1, and the variance."""

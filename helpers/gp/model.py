@@ -88,7 +88,7 @@ def fit(
     _inputs.count(data.x.shape[1], "the number of columns in x", at_most=MOST_PREDICTORS)
     _check(data, form, most=3_000)
     evidence = Evidence(data, form, known_sd)
-    peaks = search(evidence, progress)
+    peaks = search(evidence, progress)  # best first; a peak's `theta` holds its settings
     kernel, best_sd = evidence.model(peaks[0].theta)
     noise_sd, df = (known_sd, np.inf) if known_sd else (best_sd, data.total - 1)
     solved = solve(data, kernel, noise_sd, filter_above=EXACT_UP_TO)

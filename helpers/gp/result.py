@@ -31,7 +31,7 @@ class _Curves:
 
     _data: Data
     _choices: list[Choice]
-    _level_in_doubt = False
+    _level_in_doubt = False  # `fit` estimates the prior mean too, and its bands allow for that
     _df: float = np.inf  # of the bands' t distribution
 
     @property
@@ -70,7 +70,10 @@ class _Curves:
         return self.level + drawn
 
     def _predict(self, x: Floats, term: int | None = None, has_level: bool = True) -> Prediction:
-        """The variance is that within each choice, plus its squared distance from the curve."""
+        """The variance is that within each choice, plus its squared distance from the curve.
+
+        `level_sd` is what the doubt about the level adds. Of a sum's terms, one `has_level`.
+        """
         curve, variance, noise_variance = self._mean(x, term), np.zeros(len(x)), 0.0
         for choice in self._choices:
             solved = self._solve(choice)
@@ -103,8 +106,8 @@ class GPFit(_Curves):
     @property
     def log_evidence(self) -> float:
         """The log marginal likelihood of y - `level`, in its own units."""
-        u, log_determinant = self._solved.terms()
-        return float(-u @ u / 2 - log_determinant - self._data.total * np.log(2 * np.pi) / 2)
+        u, log_det_L = self._solved.terms()  # u = L⁻¹y, and log |L| = ½ log |C|
+        return float(-u @ u / 2 - log_det_L - self._data.total * np.log(2 * np.pi) / 2)
 
     @property
     def approximate(self) -> bool:

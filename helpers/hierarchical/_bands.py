@@ -14,7 +14,7 @@ class Spread:
     """What the people add to the variance of the curve Xβ, and its degrees of freedom `df`."""
 
     def __init__(self, weights: Weights, X: Floats) -> None:
-        gains = np.linalg.solve(with_prior(weights.information.sum(axis=0), weights.shrinkage), X.T)
+        gains = np.linalg.solve(with_prior(weights.information.sum(axis=0), weights.smoothing), X.T)
         expected = np.array([np.sum(gains * (XX @ gains), axis=0) for XX in weights.information])
         self.expected = expected.sum(axis=0) + TINY  # the variance if C were right, over σ²
         self.groups, variances, N, effective_N = [], [], [], []

@@ -55,6 +55,6 @@ class Design(NamedTuple):
         columns = [waves * contrast[..., None] for contrast in contrasts.T]
         return np.stack(columns, axis=2).reshape(len(x), -1)
 
-    def shrinkage(self, cutoffs: Floats) -> Floats:
+    def smoothing(self, cutoffs: Floats) -> Floats:
         """Each column's prior precision over the data's, given each contrast's cutoff."""
         return np.ravel((self.frequencies[:, None] / cutoffs) ** 6) + 1e-10

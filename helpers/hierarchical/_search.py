@@ -80,7 +80,7 @@ class Weights(NamedTuple):
     influence: Floats  # a row for each batch: β's covariance is influence.T @ influence
     information: Floats  # each batch's σ² Xᵀ C⁻¹ X
     groups: np.ndarray
-    shrinkage: Floats
+    smoothing: Floats
     used: np.ndarray  # which columns of X these are the weights of
     bending: float  # the variance that a curve's slope gains in a unit of x
 
@@ -88,22 +88,22 @@ class Weights(NamedTuple):
 def jackknife(sums: Floats, design: Design, groups: np.ndarray) -> Weights:
     """Leave out each batch in turn."""
     XX, Xy = sums[:, :-1, :-1], sums[:, :-1, -1]
-    shrinkage = design.shrinkage(_cutoffs(XX, Xy, design))
-    used = shrinkage < 100  # the other weights are as good as 0
-    XX, Xy, shrinkage = XX[:, used][:, :, used], Xy[:, used], shrinkage[used]
-    A = with_prior(XX.sum(axis=0), shrinkage)
+    smoothing = design.smoothing(_cutoffs(XX, Xy, design))
+    used = smoothing < 100  # the other weights are as good as 0
+    XX, Xy, smoothing = XX[:, used][:, :, used], Xy[:, used], smoothing[used]
+    A = with_prior(XX.sum(axis=0), smoothing)
     beta, moves = np.linalg.solve(A, Xy.sum(axis=0)), []
     for own_XX, own_Xy in zip(XX, Xy):
-        own_A = with_prior(own_XX, shrinkage)
+        own_A = with_prior(own_XX, smoothing)
         moves.append(np.linalg.solve(A - own_A, own_Xy - own_A @ beta))
     N = np.bincount(groups)[groups, None]
     roughness = np.repeat(np.pi * design.frequencies, len(design.contrasts))[used] ** 4
-    bending = np.median((roughness * beta**2)[shrinkage < 1]) / np.ptp(design.waves.x) ** 3
-    return Weights(beta, np.sqrt((N - 1) / N) * moves, XX, groups, shrinkage, used, bending)
+    bending = np.median((roughness * beta**2)[smoothing < 1]) / np.ptp(design.waves.x) ** 3
+    return Weights(beta, np.sqrt((N - 1) / N) * moves, XX, groups, smoothing, used, bending)
 
 
-def with_prior(XX: Floats, shrinkage: Floats) -> Floats:
-    return XX + np.diag(shrinkage * XX.diagonal())
+def with_prior(XX: Floats, smoothing: Floats) -> Floats:
+    return XX + np.diag(smoothing * XX.diagonal())
 
 
 def _cutoffs(XX: Floats, Xy: Floats, design: Design) -> Floats:
@@ -112,7 +112,7 @@ def _cutoffs(XX: Floats, Xy: Floats, design: Design) -> Floats:
     cutoffs = np.full(conditions, design.lowest_cutoff / 1.5)
     for _ in range(3):
         beta = np.linalg.solve(
-            with_prior(XX.sum(axis=0), design.shrinkage(cutoffs)), Xy.sum(axis=0)
+            with_prior(XX.sum(axis=0), design.smoothing(cutoffs)), Xy.sum(axis=0)
         )
         gradients = (Xy - XX @ beta).reshape(len(XX), -1, conditions).transpose(2, 0, 1)
         misfit = np.zeros(conditions, bool)

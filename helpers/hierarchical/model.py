@@ -1,7 +1,9 @@
-"""The model of lecture 15: y = the population's curve + the person's own curve + noise.
+"""The model of lecture 15: person i has y = f(x) + gᵢ(x) + noise, with a curve gᵢ of their own.
 
-The population's curves are Xβ. A person is (X, y, C): their rows of the design matrix, their data,
-and the covariance of their own curve plus the noise. The tests hold `fit` to these functions.
+The population's curve f is in lecture 04's weight view, f = Xβ. The columns of X are ever rougher
+waves, and a prior on β takes the place of the kernel k_f. Given β, people are independent. So each
+is (X, y, C): their rows, and their own block C = K_g + σ²I of the lecture's covariance. With
+several conditions, X has waves for each, and K_g includes how each condition suits the person.
 """
 
 import numpy as np
@@ -17,18 +19,25 @@ from helpers.hierarchical.result import HierarchicalFit
 type Person = tuple[Floats, Floats, Floats]
 
 
-def posterior_mean(people: list[Person], shrinkage: Floats) -> Floats:
-    """β, under a prior that gives each weight `shrinkage` times the precision that the data do."""
+def posterior_mean(people: list[Person], smoothing: Floats) -> Floats:
+    """Lecture 01's mean of β, with C in place of σ²I.
+
+    `smoothing` is each weight's prior precision, as a multiple of the precision that the data give
+    it: near 0 for slow waves, and large for quick ones.
+    """
     A = sum(X.T @ np.linalg.solve(C, X) for X, _, C in people)
     b = sum(X.T @ np.linalg.solve(C, y) for X, y, C in people)
-    return np.linalg.solve(A + np.diag(shrinkage * np.diag(A)), b)
+    return np.linalg.solve(A + np.diag(smoothing * np.diag(A)), b)
 
 
-def covariance(people: list[Person], shrinkage: Floats) -> Floats:
-    """Of β, from how far it moves when each person is left out. So C need not be right."""
+def covariance(people: list[Person], smoothing: Floats) -> Floats:
+    """The jackknife covariance of β, from how far it moves when each person is left out.
+
+    For a plain mean this is the squared standard error. Unlike A⁻¹, it holds even if C is wrong.
+    """
     N = len(people)
-    without = [posterior_mean(people[:i] + people[i + 1 :], shrinkage) for i in range(N)]
-    moves = posterior_mean(people, shrinkage) - without
+    without = [posterior_mean(people[:i] + people[i + 1 :], smoothing) for i in range(N)]
+    moves = posterior_mean(people, smoothing) - without
     return (N - 1) / N * moves.T @ moves
 
 
@@ -50,5 +59,6 @@ def fit(
     data, labels = _reading.read(x, y, person, condition)
     design = Design.of(data)
     sums, person_sd, noise_sd = _search.whitened_sums(data, design)
-    weights = _search.jackknife(sums, design, _reading.independent_groups(data))
+    groups = _reading.independent_groups(data)
+    weights = _search.jackknife(sums, design, groups)  # the two functions above, by a faster route
     return HierarchicalFit(tuple(labels), person_sd, noise_sd, data, design, weights, seed)

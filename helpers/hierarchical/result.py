@@ -150,13 +150,14 @@ class HierarchicalFit:
         return mean, np.vstack([influence @ X.T, np.sqrt(unseen)])
 
     def _curve(self, x: Floats, mix: Floats, comparisons: int = 1) -> MeanCurve:
+        """A band is mean ± limit × SD: the limit is Student's t, or sign flips' largest |t|."""
         parts = (self._at(part, mix) for part in np.array_split(x, 1 + len(x) // ROWS_AT_ONCE))
         mean, sd = np.hstack([(mean, np.linalg.norm(spread, axis=0)) for mean, spread in parts])
         knots = self._design.waves.x
         grid = np.union1d(knots, thinned(x, GRID))
         neighbours = np.exp(-0.5 * ((grid[:, None] - grid) / (NEIGHBOURHOOD * np.ptp(knots))) ** 2)
         spread = Spread(self._weights, self._matrix(grid, mix))
-        each = stdtrit(spread.df, 0.975)
-        whole = np.maximum(spread.simultaneous_limit(neighbours, comparisons, self._seed), each)
-        each, whole = (sd * np.interp(x, grid, limit) for limit in (each, whole))
-        return MeanCurve(x, mean, sd, (mean - each, mean + each), (mean - whole, mean + whole))
+        t = stdtrit(spread.df, 0.975)
+        largest_t = np.maximum(spread.simultaneous_limit(neighbours, comparisons, self._seed), t)
+        half_widths = (sd * np.interp(x, grid, limit) for limit in (t, largest_t))
+        return MeanCurve(x, mean, sd, *[(mean - half, mean + half) for half in half_widths])

@@ -1,7 +1,6 @@
 """Bayesian linear regression of lecture 01: y = Xβ + noise, with normal weights β and noise.
 
-`posterior` and `log_evidence` state the model, and the tests hold `fit` to them. It gets the same
-numbers from one SVD, which rounds less and makes each further prior scale cheap to try.
+`posterior` and `log_evidence` state the model. `fit` gets the same numbers by a faster route.
 """
 
 import numpy as np

@@ -14,13 +14,13 @@ from helpers.bases import BasisFunction, design_matrix
 
 @dataclass(frozen=True, eq=False, repr=False)
 class RegressionFit(LinearCurve):
-    """The posterior over the weights of a design matrix's columns. `predict` is inherited."""
+    """The weights' posterior. `predict` gives a new row φ the mean φμ and the variance φA⁻¹φᵀ."""
 
     noise_sd: float
     log_evidence: float
     """The log marginal likelihood of y, at the chosen or given scales."""
     residuals: Floats
-    _slack: Floats  # 1 - leverage
+    _one_minus_leverage: Floats
     _y: Floats
     _basis: BasisFunction | None
     _first_row: Floats  # of the design matrix
@@ -32,18 +32,18 @@ class RegressionFit(LinearCurve):
 
     @property
     def weight_covariance(self) -> Floats:
-        """The posterior covariance of β, which lecture 01 calls A⁻¹."""
+        """Lecture 01's A⁻¹, widened for the doubt about any scale that the fit chose."""
         return self._weights.root @ self._weights.root.T
 
     @property
     def leverage(self) -> Floats:
         """How much each y moves its own fitted value, from 0 to 1."""
-        return 1 - self._slack
+        return 1 - self._one_minus_leverage
 
     @property
     def loo_residuals(self) -> Floats:
         """Each y minus its prediction from all the other points, at this prior and noise SD."""
-        return self.residuals / self._slack
+        return self.residuals / self._one_minus_leverage
 
     @property
     def edf(self) -> float:

@@ -1,6 +1,7 @@
 """The penalised spline of lecture 03: the penalty is a prior, and the evidence chooses its size.
 
-`posterior` and `over_penalties` state the model, and the tests hold the much faster `fit` to them.
+`posterior` and `over_penalties` state the model, and `fit` gets the same numbers by a faster route.
+X holds the B-splines, and S is the matrix for which βᵀSβ = ∫f″².
 """
 
 from collections.abc import Sequence
@@ -39,7 +40,8 @@ def over_penalties(X: Floats, y: Floats, S: Floats, penalties: Floats) -> tuple[
     """
     each = [posterior(X, y, S, penalty) for penalty in penalties]
     betas, covariances, edf, log_evidence = map(np.array, zip(*each))
-    shares = np.exp(log_evidence - log_evidence.max()) * (edf - 2) * np.gradient(edf)
+    prior = (edf - 2) * np.abs(np.gradient(edf))  # density × the stretch of edf that a λ covers
+    shares = prior * np.exp(log_evidence - log_evidence.max())
     best = betas[log_evidence.argmax()]
     misses = np.array([np.outer(beta - best, beta - best) for beta in betas])
     return best, np.average(covariances + misses, axis=0, weights=shares)

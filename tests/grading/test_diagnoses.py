@@ -96,7 +96,7 @@ def test_a_choice_is_read_as_people_type_it(typed):
     "answer, slip",
     [
         ("np.log(right)", "logged"),
-        ("np.diag(right)", "no diagonal"),
+        ("np.diag(right) + 1 - np.eye(4)", "no diagonal"),
         ("right.sum()", "all summed"),
         ("right.cumsum()", "cumulative"),
         ("np.append(0, right)", "first extra"),
