@@ -169,6 +169,11 @@ def test_people_without_noise_give_finite_bands():
     assert "no clear difference" in repr(fit)
 
 
+def test_rounding_error_is_no_difference():
+    table = simulated(points=30)
+    assert "no clear difference" in repr(hierarchical.fit(**table.assign(y=np.sin(table["x"]))))
+
+
 def test_the_result_prints_pickles_draws_and_plots():
     table = simulated("three", 30, effect=lambda x: 3.0 * (x > 0.5))
     table["condition"] = np.array(["hard", "easy", "rest"])[table["condition"]]

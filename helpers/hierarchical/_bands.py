@@ -51,4 +51,4 @@ class Spread:
 
 def _welch(variances: Floats, people: list) -> Floats:
     """The degrees of freedom of a sum of groups' variances, which are the rows."""
-    return variances.sum(axis=0) ** 2 / np.sum(variances**2 / np.maximum(np.add(people, -1), 3), 0)
+    return variances.sum(axis=0) ** 2 / np.sum(variances**2 / np.maximum(np.add(people, -1), 2), 0)

@@ -141,7 +141,8 @@ class HierarchicalFit:
     def _at(self, x: Floats, mix: Floats) -> tuple[Floats, Floats]:
         """The curve, and rows whose squares sum to its variance: the people's, and one for gaps."""
         X, (beta, influence, *_) = self._matrix(x, mix), self._weights
-        unseen = np.zeros(len(x))  # away from the data the slope is a random walk, as in a spline
+        unseen = np.full(len(x), (1e-4 * self.noise_sd) ** 2)  # rounding error is no finding
+        # Away from the data the slope is a random walk, as in a spline.
         for condition in np.flatnonzero(mix):
             seen = np.unique(self._data["x"][self._data["condition"] == condition])
             nearest = seen[np.searchsorted((seen[1:] + seen[:-1]) / 2, x)]
