@@ -25,10 +25,10 @@ inlined = register_jitable(error_model="numpy", forceinline=True)  # compiled as
 
 ALPHA_LOW, ALPHA_HIGH = 0.5, 7.0
 UNBROKEN = 0.1  # the stick is broken until its end expects so few results
-CAPACITY = 256  # components; alpha = 7 with the most results allowed needs about 110
+CAPACITY = 200  # components; alpha = 7 with the most results allowed needs about 110
 WARM_UP = 150
 FEWEST_MOMENTS, MOST_MOMENTS = 1, 3  # ten times the results fix about one more
-RENEW, STRETCH, MOVE_ATOM = 0.3, 0.45, 0.94  # the moves' probabilities, summed up
+RENEW, STRETCH, MOVE_ATOM = 0.27, 0.47, 0.85  # the moves' probabilities, summed up
 
 # The first component is the null, and the last one in use is the unbroken end of the stick.
 MIXTURE = np.dtype(
@@ -36,12 +36,12 @@ MIXTURE = np.dtype(
         ("used", int),
         ("weight", float, CAPACITY),
         ("atom", np.int16, CAPACITY),
+        ("size", np.int32, CAPACITY),  # how many results each was last assigned
         ("alpha", float),
         ("base", int),  # which candidate G0
         ("density", float, 160),  # the probability of each occupied bin
         ("log_likelihood", float),
-        ("rows", float, (MOST_MOMENTS, MOST_MOMENTS + 1)),  # working space
-        ("odds", float, 8),
+        ("rows", float, (MOST_MOMENTS, MOST_MOMENTS + 1)),  # working space for `_trade`
     ]
 )
 type Mixture = Any  # a record of that type, which functions change in place
@@ -69,10 +69,8 @@ def sample(grid: Grid, log_p: Floats, run: Run) -> tuple[dict[str, np.ndarray], 
     chance, bases = grid.chance[order], grid.bases.take(order[:-1], axis=1)
     kept = np.clip(round(math.log10(len(log_p))) - 1, FEWEST_MOMENTS, MOST_MOMENTS)
     moments = (chance - chance[-1]) @ z[:, None] ** np.arange(1, kept + 1)
-    problem = Problem(
-        len(log_p), counts, chance.take(bins, axis=1), grid.power[order], moments,
-        grid.hyperprior, bases, bases.cumsum(axis=1),
-    )  # fmt: skip
+    seen, power, cdfs = chance.take(bins, axis=1), grid.power[order], bases.cumsum(axis=1)
+    problem = Problem(len(log_p), counts, seen, power, moments, grid.hyperprior, bases, cdfs)
     chains = [Chain(problem, rng) for rng in run.generators]
     draws, _ = run.sample(chains, warm_up=0)
     null, mass = np.sum([c.null for c in chains], axis=0), np.sum([c.mass for c in chains], axis=0)
@@ -86,7 +84,9 @@ class Chain:
 
     def __init__(self, problem: Problem, rng: Generator) -> None:
         self.problem, self.rng, self.mixtures = problem, rng, np.zeros(2, MIXTURE)
-        self.moves = 12 + round(math.sqrt(problem.results))  # in a sweep
+        self.moves = 18  # in a sweep
+        if len(problem.bases) > 1:  # the more results, the harder it is to pass to another G0
+            self.moves += min(problem.results // 20, 250)
         self.sweep_cost = 2000 * self.moves
         suited = problem.bases[0] * rng.choice(problem.chance[:-1], axis=1)
         atom, null_rate = rng.choice(len(suited), p=suited / suited.sum()), rng.random()
@@ -128,12 +128,13 @@ def _sweeps(
                     mixtures[0] = mixtures[1]
         for b in range(len(null)):
             null[b] += old.weight[0] * problem.chance[-1, b] / old.density[b]
-        sizes = _assign(problem, old, rng)
+        _assign(problem, old, rng)
         trace[0, sweep], trace[1, sweep] = old.weight[0], old.alpha
         for k in range(old.used):
             mass[old.atom[k]] += old.weight[k]
-            trace[2, sweep] += k > 0 and sizes[k] > 0
-            trace[3, sweep] += sizes[k] * problem.power[old.atom[k]] / problem.results
+            trace[3, sweep] += old.size[k] * problem.power[old.atom[k]] / problem.results
+            if k > 0 and old.size[k] > 0:
+                trace[2, sweep] += 1
 
 
 @inlined
@@ -151,35 +152,38 @@ def _set_likelihood(problem: Problem, mixture: Mixture) -> None:
 
 
 @inlined
-def _assign(problem: Problem, mixture: Mixture, rng: Generator) -> Floats:
+def _assign(problem: Problem, mixture: Mixture, rng: Generator) -> None:
     """Share each bin's results among the components by Bayes' rule, and count who went where."""
-    sizes = np.zeros(mixture.used)
+    for k in range(mixture.used):
+        mixture.size[k] = 0
     for b in range(len(problem.counts)):
         waiting, rest, k = problem.counts[b], mixture.density[b], 0
         while waiting > 0 and k < mixture.used - 1:
             share = mixture.weight[k] * problem.chance[mixture.atom[k], b]
             chance = share / max(rest, share)
             taken = int(rng.random() < chance) if waiting == 1 else rng.binomial(waiting, chance)
-            sizes[k] += taken
+            mixture.size[k] += taken
             waiting, rest, k = waiting - taken, rest - share, k + 1
-        sizes[k] += waiting
-    return sizes
+        mixture.size[k] += waiting
 
 
 @inlined
 def _propose(problem: Problem, old: Mixture, new: Mixture, rng: Generator) -> float:
     """Change `new`, a copy of `old`. Gives Metropolis and Hastings' ratio without the likelihood.
 
-    The first `head` pieces are put in the stick's order, and the others are its tail.
+    Picking pieces by weight puts them in the order in which the stick was broken. A move changes
+    the last of the first `head` pieces, or the tail behind them. The first `traders` then trade.
     """
     move, traders = rng.random(), int(rng.random() * (problem.moments.shape[1] + 1))
     head = traders
-    if move < STRETCH:
+    if move < RENEW:
         head += int((4 * problem.results**0.25) ** rng.random()) - 1
+    elif move < STRETCH:
+        head += int(4 ** rng.random()) - 1
     elif move < MOVE_ATOM:
         head = max(head, 1)
     for k in range(1, head + 1):
-        picked = _pick(new.weight, k, new.used, rng.random())
+        picked = _pick(new, k, rng.random())
         if picked == new.used - 1:
             _break_end(problem, new, rng)
         _swap(new, k, picked)
@@ -208,7 +212,7 @@ def _propose(problem: Problem, old: Mixture, new: Mixture, rng: Generator) -> fl
 @inlined
 def _log_prior(mixture: Mixture, head: int) -> float:
     """The density of the head's weights: each is a Beta(1, alpha) share of the rest."""
-    rest = tail = _total(mixture.weight, head + 1, mixture.used)
+    rest = tail = _total(mixture, head + 1)
     total = 0.0
     for k in range(head, 0, -1):
         rest += mixture.weight[k]
@@ -236,19 +240,21 @@ def _trade(problem: Problem, old: Mixture, new: Mixture, traders: int) -> None:
                 rows[i, column] -= factor * rows[k, column]
     for k in range(traders):
         new.weight[k + 1] += rows[k, traders] / rows[k, k]
-    new.weight[0] = 1 - _total(new.weight, 1, new.used)
+    new.weight[0] = 1 - _total(new, 1)
 
 
 @inlined
 def _renew_tail(problem: Problem, mixture: Mixture, head: int, rng: Generator) -> float:
     """Draw G0 given the head, and step alpha. The tail would pin both, so it is broken anew."""
-    odds, candidates = mixture.odds, len(problem.hyperprior)
-    for base in range(candidates):
-        odds[base] = problem.hyperprior[base]
+    total = 0.0
+    for base in range(len(problem.hyperprior)):
+        odds = problem.hyperprior[base]
         for k in range(1, head + 1):
-            odds[base] *= problem.bases[base, mixture.atom[k]]
-    mixture.base = _pick(odds, 0, candidates, rng.random())
-    mixture.weight[head + 1] = _total(mixture.weight, head + 1, mixture.used)
+            odds *= problem.bases[base, mixture.atom[k]]
+        total += odds
+        if rng.random() * total < odds:  # the last to pass is a draw in proportion to its odds
+            mixture.base = base
+    mixture.weight[head + 1] = _total(mixture, head + 1)
     mixture.atom[head + 1], mixture.used = _new_atom(problem, mixture, rng), head + 2
     factor = math.exp(2 * rng.random() - 1)
     if not ALPHA_LOW < mixture.alpha * factor < ALPHA_HIGH:
@@ -270,8 +276,8 @@ def _move_atom(problem: Problem, mixture: Mixture, k: int, rng: Generator) -> fl
 
 @inlined
 def _stretch_tail(problem: Problem, mixture: Mixture, head: int, rng: Generator) -> float:
-    """Scale all the tail's weights alike."""
-    factor = math.exp(5 * problem.results ** (-rng.random() / 2) * (2 * rng.random() - 1))
+    """Scale all the tail's weights alike, by a factor that is at times within 1 / n of 1."""
+    factor = math.exp(4 * problem.results ** -(rng.random() ** 2) * (2 * rng.random() - 1))
     for k in range(head + 1, mixture.used):
         mixture.weight[k] *= factor
     return factor
@@ -281,8 +287,7 @@ def _stretch_tail(problem: Problem, mixture: Mixture, head: int, rng: Generator)
 def _split_or_merge(problem: Problem, mixture: Mixture, head: int, rng: Generator) -> float:
     """Pick two pieces of the tail and merge them. If they are one, split off part with any atom."""
     weight, atom, end = mixture.weight, mixture.atom, mixture.used - 1
-    j = _pick(weight, head + 1, mixture.used, rng.random())
-    k = _pick(weight, head + 1, mixture.used, rng.random())
+    j, k = _pick(mixture, head + 1, rng.random()), _pick(mixture, head + 1, rng.random())
     base, atoms = mixture.base, problem.bases.shape[1]
     if j == end or k == end:
         return 0.0
@@ -306,8 +311,13 @@ def _break_end(problem: Problem, mixture: Mixture, rng: Generator) -> None:
 
 @inlined
 def _new_atom(problem: Problem, mixture: Mixture, rng: Generator) -> int:
-    cdf = problem.cdfs[mixture.base]
-    return np.searchsorted(cdf, cdf[-1] * rng.random())
+    """A draw from G0. `np.searchsorted` is slow to compile."""
+    low, high, mark = 0, problem.cdfs.shape[1] - 1, rng.random()
+    while low < high:
+        middle = (low + high) // 2
+        is_beyond = problem.cdfs[mixture.base, middle] < mark
+        low, high = (middle + 1, high) if is_beyond else (low, middle)
+    return low
 
 
 @inlined
@@ -326,19 +336,19 @@ def _swap(mixture: Mixture, j: int, k: int) -> None:
 
 
 @inlined
-def _total(weight: Floats, first: int, end: int) -> float:
+def _total(mixture: Mixture, first: int) -> float:
     total = 0.0
-    for k in range(first, end):
-        total += weight[k]
+    for k in range(first, mixture.used):
+        total += mixture.weight[k]
     return total
 
 
 @inlined
-def _pick(weight: Floats, first: int, end: int, uniform: float) -> int:
-    """One of the entries from `first` up to `end`, in proportion to its weight."""
-    mark = _total(weight, first, end) * uniform
-    for k in range(first, end - 1):
-        mark -= weight[k]
+def _pick(mixture: Mixture, first: int, uniform: float) -> int:
+    """One of the components from `first` on, in proportion to its weight."""
+    mark = _total(mixture, first) * uniform
+    for k in range(first, mixture.used - 1):
+        mark -= mixture.weight[k]
         if mark < 0:
             return k
-    return end - 1
+    return mixture.used - 1
