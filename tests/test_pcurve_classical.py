@@ -68,6 +68,13 @@ def test_flatness_and_power_against_the_noncentral_t():
     assert curve.flat_binomial_p == pytest.approx(at_most_two, abs=1e-4)
 
 
+def test_flatness_of_z_tests_has_the_digits_of_the_folded_normal():
+    z, critical = np.array([2.0, 2.3, 2.9]), stats.norm.isf(0.025)
+    delta = optimize.brentq(lambda delta: stats.foldnorm.sf(critical, delta) - 1 / 3, 0, 5)
+    expected = stats.norm.isf(3 * stats.foldnorm.sf(z, delta)).sum() / np.sqrt(3)
+    assert pcurve.classical(2 * stats.norm.sf(z)).flat_z_full == pytest.approx(expected, abs=1e-7)
+
+
 @pytest.mark.parametrize(
     ("p", "verdict"),
     [

@@ -46,7 +46,9 @@ def critical(p: Numbers, df1: Numbers, df2: Numbers) -> Floats:
 
 def noncentrality(power: Numbers, df1: Numbers, df2: Numbers) -> Floats:
     """The noncentrality at which a test has this power."""
-    return special.ncfdtrinc(df1, df2, 1 - power, critical(SIGNIFICANCE, df1, df2))
+    f = critical(SIGNIFICANCE, df1, df2)
+    of_chi_square = special.chndtrinc(f * df1, df1, 1 - power)  # the more accurate search
+    return np.where(df2 < 1e9, special.ncfdtrinc(df1, df2, 1 - power, f), of_chi_square)
 
 
 def with_p_values(results: pd.DataFrame) -> pd.DataFrame:

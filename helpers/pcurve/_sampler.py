@@ -6,6 +6,7 @@ the likelihood sums over the assignments, which are drawn only to count clusters
 
 Many results fix the first moments of the histogram, but little else. So after each move the null
 and the first few pieces of the stick trade weight until the mixture has its old moments again.
+The moves' probabilities and step sizes were tuned for speed, and do not affect the posterior.
 """
 
 import math
@@ -245,7 +246,7 @@ def _trade(problem: Problem, old: Mixture, new: Mixture, traders: int) -> None:
 
 @inlined
 def _renew_tail(problem: Problem, mixture: Mixture, head: int, rng: Generator) -> float:
-    """Draw G0 given the head, and step alpha. The tail would pin both, so it is broken anew."""
+    """Draw G0 given the head, and step alpha. The tail would pin both, so it is made whole."""
     total = 0.0
     for base in range(len(problem.hyperprior)):
         odds = problem.hyperprior[base]
