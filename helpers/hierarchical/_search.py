@@ -1,6 +1,7 @@
 """`model`'s β and covariance from a few sums for each person, and the choice of C and the prior."""
 
 from collections.abc import Iterator
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -34,13 +35,16 @@ def _sums(data: pd.DataFrame, design: Design) -> Iterator[Sums]:
     data = data.sort_values("person", kind="stable")
     x, y = data["x"].to_numpy(), data["y"].to_numpy() - design.level
     contrasts = design.contrasts[data["condition"]]
+
+    def products(rows: np.ndarray) -> tuple[Floats, Floats]:
+        M = np.column_stack([design.matrix(x[rows.flat], contrasts[rows.flat]), y[rows.flat]])
+        stacked = M.reshape(*rows.shape, -1)
+        return stacked[..., : design.own_columns].mT @ stacked, M.T @ M
+
     sizes = data.groupby("person")["y"].transform("size")
     for (batch, size), rows in data.groupby(["batch", sizes]).indices.items():
-        ZM = MM = np.zeros(1)
-        for part in np.array_split(rows.reshape(-1, size), 1 + size // ROWS_AT_ONCE, axis=1):
-            M = np.column_stack([design.matrix(x[part.flat], contrasts[part.flat]), y[part.flat]])
-            stacked = M.reshape(*part.shape, -1)
-            ZM, MM = ZM + stacked[..., : design.own_columns].mT @ stacked, MM + M.T @ M
+        parts = np.array_split(rows.reshape(-1, size), 1 + size // ROWS_AT_ONCE, axis=1)
+        ZM, MM = (reduce(np.add, each) for each in zip(*map(products, parts)))
         yield batch, ZM, MM
 
 
@@ -53,7 +57,7 @@ def _whitened(ZM: Floats, MM: Floats, ratios: Floats) -> Floats:
 
 def _variances(sample: list[Sums], n: int, design: Design) -> tuple[Floats, float]:
     """The variances of a person's weights over σ², and σ, by MacKay's updates of the evidence."""
-    ZM, MM = np.concatenate([ZM for _, ZM, _ in sample]), np.sum([MM for *_, MM in sample], axis=0)
+    ZM, MM = np.concatenate([ZM for _, ZM, _ in sample]), reduce(np.add, (MM for *_, MM in sample))
     q, conditions = design.own_columns, len(design.contrasts)
     p = min(len(MM) - 1, max(n // 40, q))  # more columns of X would soak up how people differ
     columns = [*range(p), -1]
@@ -61,7 +65,7 @@ def _variances(sample: list[Sums], n: int, design: Design) -> tuple[Floats, floa
     wave, contrast = np.divmod(np.arange(q), conditions)
     kind = 2 * np.frexp(wave)[1] + (contrast > 0)  # waves within an octave share a variance
     alike, ratios = kind[:, None] == kind, 1 / (1.0 + wave) ** 2
-    for step in range(16):
+    for step in range(12):
         if step % 4 == 0:  # β changes little, and costs the most
             sums, residual = _whitened(ZM, MM, ratios), np.eye(len(MM))[-1]
             residual[:p] = -np.linalg.solve(sums[:p, :p] + 1e-9 * np.eye(p), sums[:p, -1])
@@ -108,12 +112,10 @@ def with_prior(XX: Floats, smoothing: Floats) -> Floats:
 
 def _cutoffs(XX: Floats, Xy: Floats, design: Design) -> Floats:
     """For each contrast, a frequency well above one that leaves no clear misfit at any x."""
-    conditions, waves = len(design.contrasts), design.waves(design.waves.x).T
+    total, conditions, waves = XX.sum(axis=0), len(design.contrasts), design.waves(design.waves.x).T
     cutoffs = np.full(conditions, design.lowest_cutoff / 1.5)
     for _ in range(3):
-        beta = np.linalg.solve(
-            with_prior(XX.sum(axis=0), design.smoothing(cutoffs)), Xy.sum(axis=0)
-        )
+        beta = np.linalg.solve(with_prior(total, design.smoothing(cutoffs)), Xy.sum(axis=0))
         gradients = (Xy - XX @ beta).reshape(len(XX), -1, conditions).transpose(2, 0, 1)
         misfit = np.zeros(conditions, bool)
         for scale in (2, 4, np.inf):  # broad misfits, then narrow ones

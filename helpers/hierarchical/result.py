@@ -154,9 +154,9 @@ class HierarchicalFit:
         """A band is mean ± limit × SD: the limit is Student's t, or sign flips' largest |t|."""
         parts = (self._at(part, mix) for part in np.array_split(x, 1 + len(x) // ROWS_AT_ONCE))
         mean, sd = np.hstack([(mean, np.linalg.norm(spread, axis=0)) for mean, spread in parts])
-        knots = self._design.waves.x
-        grid = np.union1d(knots, thinned(x, GRID))
-        neighbours = np.exp(-0.5 * ((grid[:, None] - grid) / (NEIGHBOURHOOD * np.ptp(knots))) ** 2)
+        seen = thinned(self._data["x"].to_numpy(), GRID)
+        grid = np.union1d(seen, thinned(x, GRID))
+        neighbours = np.exp(-0.5 * ((grid[:, None] - grid) / (NEIGHBOURHOOD * np.ptp(seen))) ** 2)
         spread = Spread(self._weights, self._matrix(grid, mix))
         t = stdtrit(spread.df, 0.975)
         largest_t = np.maximum(spread.simultaneous_limit(neighbours, comparisons, self._seed), t)
