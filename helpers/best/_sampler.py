@@ -110,17 +110,23 @@ def sample(log_posterior: Callable[..., Floats], data: Standardised, run: Run) -
 
 
 def _starts(data: Standardised) -> Floats:
-    """Points on a line, from normal tails about the mean to heavy ones about the median."""
+    """Points on a line, from normal tails about the mean to heavy ones about the median.
+
+    Scores at odds with a prior on the effect size can be reconciled with it by widening either
+    group, so those two readings get a point too.
+    """
+    prior = data.prior
     offsets = [y - median for y, median in zip(data.groups, data.medians)]
     squares = np.array([[y.var(ddof=1), 2 * np.sort(y**2)[len(y) // 2]] for y in offsets])
-    sds = np.sqrt(squares + data.rounding_variance).clip(2 / data.prior.width, data.prior.width)
+    sds = np.sqrt(squares + data.rounding_variance).clip(2 / prior.width, prior.width)
     plain, robust = np.log(sds).T
     means = [y.mean() for y in offsets] / sds[:, 0]
     count = int(np.clip(1 + 1.5 * np.max(plain - robust), 1, MOST_TS))
     starts = np.linspace([*means, *plain, 2.3], [*np.zeros_like(means), *robust, 0.8], count)
-    if data.prior.effect_sd and len(plain) == 2 and plain.max() < -0.5:
-        # Groups that lie too far apart for the prior are reconciled by widening either one.
-        return np.vstack([starts, [0, 0, 0.5, plain[1], 2.3], [0, 0, plain[0], 0.5, 2.3]])
+    if prior.effect_sd and len(offsets) == 2:
+        effect = (data.medians[0] - data.medians[1]) / np.sqrt(np.mean(sds[:, 0] ** 2))
+        if abs(effect - prior.effect_mean) > 1 + 2 * prior.effect_sd:
+            return np.vstack([starts, [0, 0, 0.5, plain[1], 2.3], [0, 0, plain[0], 0.5, 2.3]])
     return starts
 
 
