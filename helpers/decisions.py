@@ -184,17 +184,13 @@ def _must_stay(replicate: partial[Outcome]) -> str:
     A notebook's own generator is copied with a function that uses it, so every batch would
     repeat the same studies.
     """
-    generators = []
-
-    class Finder(cloudpickle.Pickler):
-        def persistent_id(self, value: object) -> None:
-            if isinstance(value, np.random.Generator | np.random.RandomState):
-                generators.append(value)
-
+    pickler = cloudpickle.Pickler(io.BytesIO())
     try:
-        Finder(io.BytesIO()).dump(replicate)
+        pickler.dump(replicate)
     except (TypeError, pickle.PicklingError) as error:
         return str(error)
+    copied = [value for _, value in pickler.memo.copy().values()]
+    generators = [x for x in copied if isinstance(x, np.random.Generator | np.random.RandomState)]
     if generators:
         before = joblib.hash(generators)
         replicate(0)

@@ -208,6 +208,7 @@ def test_poor_mixing_warns(monkeypatch):
         (lambda: best.Prior(effect_mean=0.5), "needs an effect_sd"),
         (lambda: best.Prior(effect_sd=0), "effect_sd"),
         (lambda: best.Prior(nu_mean=1), "nu_mean"),
+        (lambda: best.fit(A, B, best.Prior(effect_sd=1e-200)), "too extreme"),
     ],
 )
 def test_bad_input_is_named(call, cause):

@@ -33,7 +33,7 @@ class Proposal:
         spreads = [*(0.9 * sizes) ** -0.5, *(1.7 * sizes) ** -0.5 + (count - 1) / 10, 0.5]
         self.roots = np.array([np.diag(spreads)] * count)
         # Small groups have long-tailed posteriors, in which a short-tailed proposal would stick.
-        self.df = min(sizes.min(), 16 if count == 1 else 5)
+        self.df = min(sizes.min(), 12 if count == 1 else 5)
 
     def parameters(self, points: Floats) -> tuple[Floats, Floats, Floats]:
         """μ and σ, with a row for each group, and ν."""
@@ -94,15 +94,19 @@ def sample(log_posterior: Callable[..., Floats], data: Standardised, run: Run) -
     proposal, rng = Proposal(log_posterior, data), run.generators[0]
     ts = range(len(proposal.centres))
     sources = np.repeat(ts, 400 + min(run.draws // 10, 1000))
+    # Several ts need time to find their peaks, and a long run repays a close fit.
+    fewest_refits = max(2 * (len(ts) - 1), 1 if run.draws > 1000 else 0)
     for refits in itertools.count():
         points, log_weights = proposal.draw(sources, rng)
         weights = softmax(log_weights)
         efficiency = 1 / (weights @ weights) / len(weights)  # effective draws for each proposal
-        # Several ts need time to find their peaks. The longer it takes, the less is asked.
-        if refits >= 2 * (len(ts) - 1) and efficiency > 0.7 - 0.03 * refits:
+        if refits >= fewest_refits and efficiency > 0.7 - 0.03 * refits:  # ever less is asked
             break
         for j in ts:
-            proposal.refit(j, points[:, sources == j], log_weights[sources == j])
+            is_own = (sources == j) & (log_weights > -np.inf)
+            if not is_own.any():
+                raise ValueError("the prior is too extreme for these scores: widen it")
+            proposal.refit(j, points[:, is_own], log_weights[is_own])
     starts = zip(rng.choice(len(weights), len(run.generators), p=weights), run.generators)
     chains = [Chain(proposal, points[:, i], float(log_weights[i]), own) for i, own in starts]
     # A poor fit betrays an awkward shape, whose far corners a short run could miss.
