@@ -112,7 +112,7 @@ def test_probit_model_matches_enumeration_on_a_grid_of_its_own():
     likelihood, null = cluster.pdf(q) / cluster.cdf(cut), stats.norm.pdf(q) / 0.05
     bases = base.reshape(1, -1) / base.sum()
     exact = enumerated(likelihood, null, bases, np.ones(1), np.ones(base.size))
-    assert_matches(pcurve.fit(stats.norm.cdf(q), "probit", rng=3, draws=10_000, thin=1), *exact)
+    assert_matches(pcurve.fit(stats.norm.cdf(q), "probit", rng=3, draws=10_000, thin=2), *exact)
 
 
 def test_crowded_bins_match_importance_sampling():

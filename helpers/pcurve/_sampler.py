@@ -25,9 +25,9 @@ from helpers.pcurve._grids import Grid
 inlined = register_jitable(error_model="numpy", forceinline=True)  # compiled as part of `_sweeps`
 
 ALPHA_LOW, ALPHA_HIGH = 0.5, 7.0
-UNBROKEN = 0.1  # the stick is broken until its end expects so few results
+UNBROKEN = 0.1  # the stick is broken until its end expects so few of the results, or of 100
 CAPACITY = 200  # components; alpha = 7 with the most results allowed needs about 110
-WARM_UP = 150
+WARM_UP = 120
 FEWEST_MOMENTS, MOST_MOMENTS = 1, 3  # ten times the results fix about one more
 RENEW, STRETCH, MOVE_ATOM = 0.27, 0.47, 0.85  # the moves' probabilities, summed up
 
@@ -58,7 +58,8 @@ class Problem(NamedTuple):
     moments: Floats  # of z under each atom, less those under the null
     hyperprior: Floats
     bases: Floats
-    cdfs: Floats
+    proposal: Floats  # where to look for a new atom: a flattened G0
+    cdfs: Floats  # of each of `bases`, and last of `proposal`
 
 
 def sample(grid: Grid, log_p: Floats, run: Run) -> tuple[dict[str, np.ndarray], Floats, Floats]:
@@ -69,9 +70,19 @@ def sample(grid: Grid, log_p: Floats, run: Run) -> tuple[dict[str, np.ndarray], 
     order = np.append(np.argsort(grid.chance[:-1] @ z), -1)
     chance, bases = grid.chance[order], grid.bases.take(order[:-1], axis=1)
     kept = np.clip(round(math.log10(len(log_p))) - 1, FEWEST_MOMENTS, MOST_MOMENTS)
-    moments = (chance - chance[-1]) @ z[:, None] ** np.arange(1, kept + 1)
-    seen, power, cdfs = chance.take(bins, axis=1), grid.power[order], bases.cumsum(axis=1)
-    problem = Problem(len(log_p), counts, seen, power, moments, grid.hyperprior, bases, cdfs)
+    proposal = np.sqrt(grid.hyperprior @ bases)
+    proposal /= proposal.sum()
+    problem = Problem(
+        results=len(log_p),
+        counts=counts,
+        chance=chance.take(bins, axis=1),
+        power=grid.power[order],
+        moments=(chance - chance[-1]) @ z[:, None] ** np.arange(1, kept + 1),
+        hyperprior=grid.hyperprior,
+        bases=bases,
+        proposal=proposal,
+        cdfs=np.vstack([bases, proposal]).cumsum(axis=1),
+    )
     chains = [Chain(problem, rng) for rng in run.generators]
     draws, _ = run.sample(chains, warm_up=0)
     null, mass = np.sum([c.null for c in chains], axis=0), np.sum([c.mass for c in chains], axis=0)
@@ -81,16 +92,15 @@ def sample(grid: Grid, log_p: Floats, run: Run) -> tuple[dict[str, np.ndarray], 
 
 
 class Chain:
-    """One Markov chain, warmed up from the null and a cluster that suits one of the results."""
+    """One Markov chain, warmed up from a random split between the null and a single cluster."""
 
     def __init__(self, problem: Problem, rng: Generator) -> None:
         self.problem, self.rng, self.mixtures = problem, rng, np.zeros(2, MIXTURE)
         self.moves = 18  # in a sweep
         if len(problem.bases) > 1:  # the more results, the harder it is to pass to another G0
-            self.moves += min(problem.results // 20, 250)
+            self.moves = min(12 + problem.results // 22, 270)
         self.sweep_cost = 2000 * self.moves
-        suited = problem.bases[0] * rng.choice(problem.chance[:-1], axis=1)
-        atom, null_rate = rng.choice(len(suited), p=suited / suited.sum()), rng.random()
+        atom, null_rate = rng.choice(len(problem.proposal), p=problem.proposal), rng.random()
         start = self.mixtures[0]
         start["used"], start["alpha"] = 3, rng.uniform(ALPHA_LOW, ALPHA_HIGH)
         start["atom"][:3] = -1, atom, atom
@@ -198,7 +208,7 @@ def _propose(problem: Problem, old: Mixture, new: Mixture, rng: Generator) -> fl
         ratio = _move_atom(problem, new, head, rng)
     else:
         ratio = _split_or_merge(problem, new, head, rng)
-    while new.weight[new.used - 1] * problem.results > UNBROKEN:
+    while new.weight[new.used - 1] * max(problem.results, 100) > UNBROKEN:
         _break_end(problem, new, rng)
 
     _trade(problem, old, new, traders)
@@ -256,7 +266,7 @@ def _renew_tail(problem: Problem, mixture: Mixture, head: int, rng: Generator) -
         if rng.random() * total < odds:  # the last to pass is a draw in proportion to its odds
             mixture.base = base
     mixture.weight[head + 1] = _total(mixture, head + 1)
-    mixture.atom[head + 1], mixture.used = _new_atom(problem, mixture, rng), head + 2
+    mixture.atom[head + 1], mixture.used = _draw(problem.cdfs, mixture.base, rng), head + 2
     factor = math.exp(2 * rng.random() - 1)
     if not ALPHA_LOW < mixture.alpha * factor < ALPHA_HIGH:
         return 1.0
@@ -266,13 +276,17 @@ def _renew_tail(problem: Problem, mixture: Mixture, head: int, rng: Generator) -
 
 @inlined
 def _move_atom(problem: Problem, mixture: Mixture, k: int, rng: Generator) -> float:
-    """Step to an atom with a similar mean."""
-    atoms, before = problem.bases.shape[1], mixture.atom[k]
-    after = before + round((atoms / 5) ** (1 - rng.random() / 2) * (2 * rng.random() - 1))
+    """Step to an atom with a similar mean, or at times jump to any."""
+    atoms, before, ratio = len(problem.proposal), mixture.atom[k], 1.0
+    if rng.random() < 0.2:
+        after = _draw(problem.cdfs, -1, rng)
+        ratio = problem.proposal[before] / problem.proposal[after]
+    else:
+        after = before + round((atoms / 5) ** (1 - rng.random() / 2) * (2 * rng.random() - 1))
     if not 0 <= after < atoms:
         return 0.0
     mixture.atom[k] = after
-    return problem.bases[mixture.base, after] / problem.bases[mixture.base, before]
+    return ratio * problem.bases[mixture.base, after] / problem.bases[mixture.base, before]
 
 
 @inlined
@@ -289,35 +303,33 @@ def _split_or_merge(problem: Problem, mixture: Mixture, head: int, rng: Generato
     """Pick two pieces of the tail and merge them. If they are one, split off part with any atom."""
     weight, atom, end = mixture.weight, mixture.atom, mixture.used - 1
     j, k = _pick(mixture, head + 1, rng.random()), _pick(mixture, head + 1, rng.random())
-    base, atoms = mixture.base, problem.bases.shape[1]
     if j == end or k == end:
         return 0.0
     if j == k:
-        _split(mixture, k, rng.random(), int(atoms * rng.random()))
+        _split(mixture, k, rng.random(), _draw(problem.cdfs, -1, rng))
         _swap(mixture, end, end + 1)
-        return mixture.alpha * atoms * problem.bases[base, atom[end]]
+        return mixture.alpha * problem.bases[mixture.base, atom[end]] / problem.proposal[atom[end]]
     weight[j] += weight[k]
     _swap(mixture, k, end - 1)
     _swap(mixture, end - 1, end)
     mixture.used -= 1
-    return 1 / (mixture.alpha * atoms * problem.bases[base, atom[end]])
+    return problem.proposal[atom[end]] / problem.bases[mixture.base, atom[end]] / mixture.alpha
 
 
 @inlined
 def _break_end(problem: Problem, mixture: Mixture, rng: Generator) -> None:
     """Break a Beta(1, alpha) share off the end of the stick."""
     left = (1 - rng.random()) ** (1 / mixture.alpha)
-    _split(mixture, mixture.used - 1, left, _new_atom(problem, mixture, rng))
+    _split(mixture, mixture.used - 1, left, _draw(problem.cdfs, mixture.base, rng))
 
 
 @inlined
-def _new_atom(problem: Problem, mixture: Mixture, rng: Generator) -> int:
-    """A draw from G0. `np.searchsorted` is slow to compile."""
-    low, high, mark = 0, problem.cdfs.shape[1] - 1, rng.random()
+def _draw(cdfs: Floats, row: int, rng: Generator) -> int:
+    """An atom from one of the distributions. `np.searchsorted` is slow to compile."""
+    low, high, mark = 0, cdfs.shape[1] - 1, rng.random()
     while low < high:
         middle = (low + high) // 2
-        is_beyond = problem.cdfs[mixture.base, middle] < mark
-        low, high = (middle + 1, high) if is_beyond else (low, middle)
+        low, high = (middle + 1, high) if cdfs[row, middle] < mark else (low, middle)
     return low
 
 
