@@ -79,7 +79,7 @@ def test_z_model_matches_enumeration_with_exact_densities():
     likelihood, null = density(z, delta), density(z, 0)
     assert likelihood == pytest.approx(stats.foldnorm.pdf(z, delta) / power, rel=1e-5)
     exact = enumerated(likelihood, null, _grids.kinds(), hyperprior, power.ravel())
-    assert_matches(pcurve.fit(pd.DataFrame({"z": z}), rng=1, draws=10_000, thin=1), *exact)
+    assert_matches(pcurve.fit(pd.DataFrame({"z": z}), rng=1, draws=10_000, thin=2), *exact)
 
 
 def test_the_binned_likelihood_is_the_stated_one():
@@ -98,7 +98,7 @@ def test_z_model_matches_enumeration_for_bare_p_values(monkeypatch):
     model = _grids.z_grid(BARE, 0.25)
     chance = model.chance[:, model.position(np.log(FEW_P)).astype(int)]
     exact = enumerated(chance[:-1], chance[-1], model.bases, model.hyperprior, model.power[:-1])
-    assert_matches(pcurve.fit(FEW_P, rng=2, draws=10_000, thin=1), *exact)
+    assert_matches(pcurve.fit(FEW_P, rng=2, draws=10_000, thin=5), *exact)
 
 
 def test_probit_model_matches_enumeration_on_a_grid_of_its_own():

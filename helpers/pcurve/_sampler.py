@@ -25,7 +25,6 @@ from helpers.pcurve._grids import Grid
 inlined = register_jitable(error_model="numpy", forceinline=True)  # compiled as part of `_sweeps`
 
 ALPHA_LOW, ALPHA_HIGH = 0.5, 7.0
-UNBROKEN = 0.1  # the stick is broken until its end expects so few of the results, or of 100
 CAPACITY = 200  # components; alpha = 7 with the most results allowed needs about 110
 WARM_UP = 120
 FEWEST_MOMENTS, MOST_MOMENTS = 1, 3  # ten times the results fix about one more
@@ -52,6 +51,7 @@ class Problem(NamedTuple):
     """A `Grid` on the occupied bins, with its atoms in order of their mean and the null last."""
 
     results: int
+    unbroken: float  # the share of the stick that may stay whole, as no result would notice
     counts: np.ndarray
     chance: Floats
     power: Floats
@@ -74,6 +74,7 @@ def sample(grid: Grid, log_p: Floats, run: Run) -> tuple[dict[str, np.ndarray], 
     proposal /= proposal.sum()
     problem = Problem(
         results=len(log_p),
+        unbroken=min(0.1 / len(log_p), 0.001),
         counts=counts,
         chance=chance.take(bins, axis=1),
         power=grid.power[order],
@@ -208,7 +209,7 @@ def _propose(problem: Problem, old: Mixture, new: Mixture, rng: Generator) -> fl
         ratio = _move_atom(problem, new, head, rng)
     else:
         ratio = _split_or_merge(problem, new, head, rng)
-    while new.weight[new.used - 1] * max(problem.results, 100) > UNBROKEN:
+    while new.weight[new.used - 1] > problem.unbroken * (1 - old.weight[0]):
         _break_end(problem, new, rng)
 
     _trade(problem, old, new, traders)
