@@ -39,7 +39,7 @@ def test_the_fit_is_the_plain_statement(design, monkeypatch):
     layout = _design.Design.of(_reading.read(**table)[0])
     ratios = np.random.default_rng(1).uniform(0.1, 1, layout.own_columns)
     monkeypatch.setattr(_search, "_variances", lambda *_: (ratios, 0.5))
-    weights, people = hierarchical.fit(**table)._weights, []
+    weights, people = hierarchical.fit(**table)._curves.weights, []
     for _, rows in table.groupby("person"):
         X = layout.matrix(rows["x"].to_numpy(), layout.contrasts[rows["condition"]])
         Z = X[:, : len(ratios)]

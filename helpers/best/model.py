@@ -3,7 +3,8 @@
     y ~ t_ν(μ_g, σ_g) in group g
     μ_g ~ N(0, 1000²),   σ_g ~ Uniform(1/1000, 1000),   ν ~ 1 + exponential with mean 29
 
-`_sampler` draws from `log_posterior`. The 1000 is the prior's `width`.
+`_sampler` draws from `log_posterior`, and keeps ν above its floor: 1, or more if scores are tied.
+The 1000 is the prior's `width`.
 """
 
 import warnings
@@ -29,10 +30,11 @@ class PriorLimitWarning(UserWarning):
 
 
 def log_posterior(data: Standardised, mu: Floats, sigma: Floats, nu: Floats) -> Floats:
-    """Up to a constant, for many draws at once. μ and σ have a row for each group.
+    """The log prior plus Σ `stats.t.logpdf(y, ν, μ_g, σ_g)`, rearranged for many draws at once.
 
     A t density is Γ((ν + 1) / 2) / Γ(ν / 2) × v^(ν / 2) / (v + (y - μ)²)^((ν + 1) / 2) / √π, where
     v = νσ². A rounded score is spread over its interval, which adds to its (y - μ)².
+    μ and σ have a row for each group.
     """
     total = log_prior(data, mu, sigma, nu)
     log_gammas = gammaln((nu + 1) / 2) - gammaln(nu / 2)
@@ -49,7 +51,8 @@ def log_prior(data: Standardised, mu: Floats, sigma: Floats, nu: Floats) -> Floa
         total -= np.sum((mu / prior.width) ** 2, axis=0) / 2
     else:  # δ is normal, and the average of two means keeps the wide prior
         difference, sd = contrast(data, mu, sigma)
-        total -= ((difference / sd - prior.effect_mean) / prior.effect_sd) ** 2 / 2 + np.log(sd)
+        total -= ((difference / sd - prior.effect_mean) / prior.effect_sd) ** 2 / 2
+        total -= np.log(sd)  # from a density of δ to one of μ₁ - μ₂
         if len(mu) == 2:
             total -= (mu.mean(axis=0) / prior.width) ** 2 / 2
     is_allowed = (1 / prior.width <= sigma) & (sigma <= prior.width)
@@ -58,7 +61,7 @@ def log_prior(data: Standardised, mu: Floats, sigma: Floats, nu: Floats) -> Floa
 
 def contrast(data: Standardised, mu: Floats, sigma: Floats) -> tuple[Floats, Floats]:
     """μ₁ - μ₂ and √((σ₁² + σ₂²) / 2), whose ratio is the effect size δ. One group has μ₂ = 0."""
-    other = mu[1] if len(mu) == 2 else data.zero
+    other = mu[1] if len(mu) == 2 else data.zero  # a raw score of 0, standardised
     return mu[0] - other, np.sqrt(np.mean(sigma**2, axis=0))
 
 

@@ -55,28 +55,29 @@ def stick_breaking(alpha: float, k: int, rng: Seed = None) -> Floats:
 
 
 def seat_weights(value: float, tables: Floats, alpha: float, data: Standardised) -> Floats:
-    """Size × predictive at each of `tables`, then α × predictive at a new, empty one.
+    """The lecture's pulls: size × predictive at each table, then α × predictive at a new one.
 
-    With μ and σ averaged out of a table's `posterior`, the predictive is a Student's t.
+    With μ and σ averaged out of a table's `posterior`, the predictive is a Student's t. All is in
+    standardised units. `fit` seats the values by a compiled route that gives the same posterior.
     """
     from scipy import stats  # slow to import, so only when needed
 
-    squares, df, location, kappa = posterior(np.vstack([tables, [0, 0, 0]]), data)
-    predictive = stats.t.pdf(value, df, location, np.sqrt(squares / df * (1 + 1 / kappa)))
+    squares, df, location, worth = posterior(np.vstack([tables, [0, 0, 0]]), data)
+    predictive = stats.t.pdf(value, df, location, np.sqrt(squares / df * (1 + 1 / worth)))
     return np.append(tables[:, 0], alpha) * predictive
 
 
 def draw_g(tables: Floats, alpha: Floats, data: Standardised, rng: Generator) -> Floats:
-    """Each draw's weights, means and SDs, given α and its `tables`, as in `posterior`.
+    """G's weights, means and SDs given α and the `tables`, which the density's band needs.
 
     The clusters and all the unseen components together have weights Dirichlet(m₁, ..., m_t, α).
     That last weight is a stick of its own, which about 5α breaks all but use up.
     """
     breaks = np.minimum(5 * alpha, MOST_SPARE_STICKS - 1).astype(int)[:, None]
     unseen = breaks.max() + 1
-    sticks = rng.beta(1, alpha[:, None], (len(alpha), unseen))
-    sticks[np.arange(unseen) >= breaks] = 1
-    sticks[:, 1:] *= np.cumprod(1 - sticks[:, :-1], axis=1)  # each is a share of what is left
+    shares = rng.beta(1, alpha[:, None], (len(alpha), unseen))
+    shares[np.arange(unseen) >= breaks] = 1
+    sticks = shares * np.insert(np.cumprod(1 - shares[:, :-1], axis=1), 0, 1.0, axis=1)
     with_empty_tables = np.pad(tables, [(0, 0), (0, unseen), (0, 0)])  # which draw from G₀
     pi, mu, sigma = draw_components(with_empty_tables, 0, data, rng)
     pi[:, -unseen:] = rng.standard_gamma(alpha)[:, None] * sticks
@@ -110,7 +111,8 @@ def fit(
     start = 1.0 if alpha is None else _inputs.positive(alpha, "alpha")
     alpha_prior = (shape, rate) if alpha is None else _sampler.FIXED_ALPHA
     run, data = Run(rng, chains, draws, progress, thin), Standardised(y, prior, resolution)
-    model = _sampler.model_of(data, 0.0, alpha_prior)
+    model = _sampler.model_of(data, a=0.0, alpha_prior=alpha_prior)
+    # The chains start with one to four tables.
     started = [_sampler.Chain(model, 1 + i % 4, start, own) for i, own in enumerate(run.generators)]
     kept, thin = run.sample(started, WARM_UP, FIRST_THIN)
 

@@ -1,8 +1,9 @@
 """What `condition`, `fit` and `fit_bayes` return.
 
-Each averages lecture 05's posterior over choices of the kernel's settings and the noise SD.
-`condition` has one choice, `fit` has those that the evidence finds plausible, and `fit_bayes` has
-its draws. The curve of `fit` comes from the best settings alone: only its bands are averaged.
+Read `model.posterior` first: it is lecture 05's formula. Each result averages it over `Choice`s,
+which are a probability, a kernel and a noise SD. `condition` has one choice, so it gives just that
+formula. `fit` has those that the evidence finds plausible, and `fit_bayes` has its draws. The curve
+of `fit` comes from the best settings alone: only its bands are averaged.
 """
 
 from collections.abc import Callable
@@ -64,7 +65,7 @@ class _Curves:
             at_one_level = mean + solved.deviations(points, count, rng)
             curves.append(at_one_level + rng.standard_normal((count, 1)) * level_sd)
         drawn = rng.permutation(np.vstack(curves)) if len(curves) > 1 else curves[0]
-        if self._level_in_doubt:  # like its bands, the draws of `fit` lie evenly around its curve
+        if self._level_in_doubt:  # other settings' draws are off `fit`'s curve, so mirror half
             mean = self._mean(points)
             drawn = mean + rng.choice([-1, 1], (size, 1)) * (drawn - mean)
         return self.level + drawn

@@ -1,13 +1,67 @@
-"""How many standard errors wide the bands are, at some rows of X."""
+"""From the weights to curves, their SDs, and how many SDs wide each band is."""
+
+from typing import NamedTuple
 
 import numpy as np
-from scipy.special import stdtr, stdtrit
+import pandas as pd
+from scipy.special import chdtri, stdtr, stdtrit
 
 from helpers._inputs import Floats
-from helpers.hierarchical._search import Weights, with_prior
+from helpers.hierarchical._design import Design, thinned
+from helpers.hierarchical._search import ROWS_AT_ONCE, Weights, with_prior
 
-FLIPS = 2_000
+FLIPS, GRID = 2_000, 200
+NEIGHBOURHOOD = 0.03  # of the range of x
 TINY = 1e-100  # in place of a variance of 0
+
+
+class Curves(NamedTuple):
+    """A curve is a `mix` of the conditions, such as [1, -1] for a difference."""
+
+    data: pd.DataFrame
+    design: Design
+    weights: Weights
+    noise_sd: float
+    seed: int
+
+    def mean_and_sd(self, x: Floats, mix: Floats) -> tuple[Floats, Floats]:
+        blocks = []
+        for block in np.array_split(x, 1 + len(x) // ROWS_AT_ONCE):
+            X = self._matrix(block, mix)
+            blocks.append([X @ self.weights.beta, np.sum((self.weights.influence @ X.T) ** 2, 0)])
+        mean, variance = np.hstack(blocks)
+        return mean + self.design.level * mix.sum(), np.sqrt(variance + self._unseen(x, mix))
+
+    def limits(self, x: Floats, mix: Floats, comparisons: int) -> tuple[Floats, Floats]:
+        """Of the pointwise band and the simultaneous one."""
+        seen = thinned(self.data["x"].to_numpy(), GRID)
+        grid = np.union1d(seen, thinned(x, GRID))
+        neighbours = np.exp(-0.5 * ((grid[:, None] - grid) / (NEIGHBOURHOOD * np.ptp(seen))) ** 2)
+        spread = Spread(self.weights, self._matrix(grid, mix))
+        t = stdtrit(spread.df, 0.975)
+        largest_t = np.maximum(spread.simultaneous_limit(neighbours, comparisons, self.seed), t)
+        return np.interp(x, grid, t), np.interp(x, grid, largest_t)
+
+    def draw(self, x: Floats, mix: Floats, size: int, rng: np.random.Generator) -> Floats:
+        grid = thinned(x, GRID)
+        df = np.interp(x, grid, Spread(self.weights, self._matrix(grid, mix)).df)
+        people = self.weights.influence @ self._matrix(x, mix).T
+        normal = rng.standard_normal((size, len(people))) @ people
+        normal += rng.standard_normal((size, 1)) * np.sqrt(self._unseen(x, mix))
+        student = normal * np.sqrt(df / chdtri(df, rng.random((size, 1))))
+        return self.mean_and_sd(x, mix)[0] + student
+
+    def _matrix(self, x: Floats, mix: Floats) -> Floats:
+        return self.design.matrix(x, mix @ self.design.contrasts)[:, self.weights.used]
+
+    def _unseen(self, x: Floats, mix: Floats) -> Floats:
+        """The variance that is gained away from the data, where the slope is a random walk."""
+        variance = np.full(len(x), (1e-4 * self.noise_sd) ** 2)  # rounding error is no finding
+        for condition in np.flatnonzero(mix):
+            seen = np.unique(self.data["x"][self.data["condition"] == condition])
+            nearest = seen[np.searchsorted((seen[1:] + seen[:-1]) / 2, x)]
+            variance += mix[condition] ** 2 * np.abs(x - nearest) ** 3 / 3 * self.weights.bending
+        return variance
 
 
 class Spread:

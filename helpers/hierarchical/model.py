@@ -2,8 +2,8 @@
 
 The population's curve f is in lecture 04's weight view, f = Xβ. The columns of X are ever rougher
 waves, and a prior on β takes the place of the kernel k_f. Given β, people are independent. So each
-is (X, y, C): their rows, and their own block C = K_g + σ²I of the lecture's covariance. With
-several conditions, X has waves for each, and K_g includes how each condition suits the person.
+is (X, y, Cᵢ), where Cᵢ = K_g + σ²I is their block of the lecture's C without K_f, which Xβ carries.
+With several conditions, X has waves for each, and K_g includes how a condition suits the person.
 """
 
 import numpy as np
@@ -13,6 +13,7 @@ from helpers import _inputs
 from helpers._inputs import Floats, Seed
 from helpers._threads import one_thread
 from helpers.hierarchical import _reading, _search
+from helpers.hierarchical._bands import Curves
 from helpers.hierarchical._design import Design
 from helpers.hierarchical.result import HierarchicalFit
 
@@ -20,20 +21,20 @@ type Person = tuple[Floats, Floats, Floats]
 
 
 def posterior_mean(people: list[Person], smoothing: Floats) -> Floats:
-    """Lecture 01's mean of β, with C in place of σ²I.
+    """Lecture 01's mean of β, with Cᵢ in place of σ²I.
 
     `smoothing` is each weight's prior precision, as a multiple of the precision that the data give
     it: near 0 for slow waves, and large for quick ones.
     """
-    A = sum(X.T @ np.linalg.solve(C, X) for X, _, C in people)
-    b = sum(X.T @ np.linalg.solve(C, y) for X, y, C in people)
-    return np.linalg.solve(A + np.diag(smoothing * np.diag(A)), b)
+    data_precision = sum(X.T @ np.linalg.solve(C_i, X) for X, _, C_i in people)
+    A = data_precision + np.diag(smoothing * np.diag(data_precision))
+    return np.linalg.solve(A, sum(X.T @ np.linalg.solve(C_i, y) for X, y, C_i in people))
 
 
 def covariance(people: list[Person], smoothing: Floats) -> Floats:
     """The jackknife covariance of β, from how far it moves when each person is left out.
 
-    For a plain mean this is the squared standard error. Unlike A⁻¹, it holds even if C is wrong.
+    For a plain mean this is the squared standard error. Unlike A⁻¹, it holds even if Cᵢ is wrong.
     """
     N = len(people)
     without = [posterior_mean(people[:i] + people[i + 1 :], smoothing) for i in range(N)]
@@ -61,4 +62,5 @@ def fit(
     sums, person_sd, noise_sd = _search.whitened_sums(data, design)
     groups = _reading.independent_groups(data)
     weights = _search.jackknife(sums, design, groups)  # the two functions above, by a faster route
-    return HierarchicalFit(tuple(labels), person_sd, noise_sd, data, design, weights, seed)
+    curves = Curves(data, design, weights, noise_sd, seed)
+    return HierarchicalFit(tuple(labels), person_sd, noise_sd, data, curves)

@@ -8,17 +8,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from scipy.special import chdtri, stdtrit
 
 from helpers import _inputs, _residuals
 from helpers._inputs import Floats, Seed
 from helpers.bases import MOST_CELLS
-from helpers.hierarchical._bands import Spread
-from helpers.hierarchical._design import Design, thinned
-from helpers.hierarchical._search import ROWS_AT_ONCE, Weights
-
-GRID = 200
-NEIGHBOURHOOD = 0.03  # of the range of x
+from helpers.hierarchical._bands import GRID, Curves
+from helpers.hierarchical._design import thinned
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -56,9 +51,7 @@ class HierarchicalFit:
     noise_sd: float
     """How far an observation typically lies from the person's own curve."""
     _data: pd.DataFrame
-    _design: Design
-    _weights: Weights
-    _seed: int
+    _curves: Curves
 
     def predict(self, x: ArrayLike, condition: Any = None) -> MeanCurve:
         """The population's mean curve in one condition, or else averaged over the conditions."""
@@ -74,18 +67,15 @@ class HierarchicalFit:
         """`size` plausible mean curves of the population, one a row."""
         x, rng, mix = _inputs.vector(x, "x"), _inputs.generator(rng), self._mix(condition)
         size = _inputs.count(size, "size", at_most=MOST_CELLS // max(len(x), GRID))
-        (mean, spread), grid = self._at(x, mix), thinned(x, GRID)
-        df = np.interp(x, grid, Spread(self._weights, self._matrix(grid, mix)).df)
-        normal = rng.standard_normal((size, len(spread))) @ spread
-        return mean + normal * np.sqrt(df / chdtri(df, rng.random((size, 1))))
+        return self._curves.draw(x, mix, size, rng)
 
     @property
     def residuals(self) -> Floats:
         """Each y minus the population's curve in its condition, in the order of the rows."""
-        residuals = self._data["y"].to_numpy() - self._design.level
-        for _, rows in self._data.groupby(["condition", self._data.index // ROWS_AT_ONCE]):
-            mix = np.eye(len(self.conditions))[rows["condition"].iloc[0]]
-            residuals[rows.index] -= self._matrix(rows["x"].to_numpy(), mix) @ self._weights.beta
+        residuals = self._data["y"].to_numpy().copy()
+        for number, rows in self._data.groupby("condition"):
+            mix = self._mix(self.conditions[number])
+            residuals[rows.index] -= self._curves.mean_and_sd(rows["x"].to_numpy(), mix)[0]
         return residuals
 
     def summary(self) -> pd.DataFrame:
@@ -109,8 +99,8 @@ class HierarchicalFit:
             also = f", widened for {len(pairs)} comparisons" if len(pairs) > 1 else ""
             lines.append(f"By the 95% simultaneous band{also}:")
         lines += [self._finding(thinned(x, GRID), a, b, len(pairs)) for a, b in pairs]
-        is_full = self._weights.used[-len(self.conditions) :].any()
-        if is_full and len(np.unique(x)) > len(self._design.frequencies) >= 50:
+        waves, used = len(self._curves.design.frequencies), self._curves.weights.used
+        if used[-len(self.conditions) :].any() and len(np.unique(x)) > waves >= 50:
             lines.append("Note: the curve may have finer detail than the fit. Try a part of x.")
         wrapped = (textwrap.fill(line, 88, subsequent_indent="    ") for line in lines)
         return "\n".join(wrapped) + _residuals.notes(x[:, None], y, np.zeros(len(y)))
@@ -135,30 +125,9 @@ class HierarchicalFit:
             raise ValueError(f"condition must be one of {self.conditions}, not {condition!r}")
         return np.eye(len(self.conditions))[self.conditions.index(condition)]
 
-    def _matrix(self, x: Floats, mix: Floats) -> Floats:
-        return self._design.matrix(x, mix @ self._design.contrasts)[:, self._weights.used]
-
-    def _at(self, x: Floats, mix: Floats) -> tuple[Floats, Floats]:
-        """The curve, and rows whose squares sum to its variance: the people's, and one for gaps."""
-        X, (beta, influence, *_) = self._matrix(x, mix), self._weights
-        unseen = np.full(len(x), (1e-4 * self.noise_sd) ** 2)  # rounding error is no finding
-        # Away from the data the slope is a random walk, as in a spline.
-        for condition in np.flatnonzero(mix):
-            seen = np.unique(self._data["x"][self._data["condition"] == condition])
-            nearest = seen[np.searchsorted((seen[1:] + seen[:-1]) / 2, x)]
-            unseen += mix[condition] ** 2 * np.abs(x - nearest) ** 3 / 3 * self._weights.bending
-        mean = X @ beta + self._design.level * mix.sum()
-        return mean, np.vstack([influence @ X.T, np.sqrt(unseen)])
-
     def _curve(self, x: Floats, mix: Floats, comparisons: int = 1) -> MeanCurve:
         """A band is mean ± limit × SD: the limit is Student's t, or sign flips' largest |t|."""
-        parts = (self._at(part, mix) for part in np.array_split(x, 1 + len(x) // ROWS_AT_ONCE))
-        mean, sd = np.hstack([(mean, np.linalg.norm(spread, axis=0)) for mean, spread in parts])
-        seen = thinned(self._data["x"].to_numpy(), GRID)
-        grid = np.union1d(seen, thinned(x, GRID))
-        neighbours = np.exp(-0.5 * ((grid[:, None] - grid) / (NEIGHBOURHOOD * np.ptp(seen))) ** 2)
-        spread = Spread(self._weights, self._matrix(grid, mix))
-        t = stdtrit(spread.df, 0.975)
-        largest_t = np.maximum(spread.simultaneous_limit(neighbours, comparisons, self._seed), t)
-        half_widths = (sd * np.interp(x, grid, limit) for limit in (t, largest_t))
-        return MeanCurve(x, mean, sd, *[(mean - half, mean + half) for half in half_widths])
+        mean, sd = self._curves.mean_and_sd(x, mix)
+        t, largest_t = self._curves.limits(x, mix, comparisons)
+        pointwise, simultaneous = ((mean - k * sd, mean + k * sd) for k in (t, largest_t))
+        return MeanCurve(x, mean, sd, pointwise, simultaneous)

@@ -3,8 +3,10 @@
     P(z_i = j) = π_j,        y_i ~ N(μ_j, σ_j²) where j = z_i
     π ~ Dirichlet(a, ..., a),    1/σ_j² ~ Gamma(df / 2, rate df / 2),    μ_j ~ N(0, σ_j² / κ)
 
-The priors are in `Standardised` units, where κ = (within_sd / between_sd)². `_sampler` draws the
-assignments z (the lecture's step 1), and `draw_components` the rest (its steps 2 and 3).
+The priors of μ and σ are not the lecture's wide ones, but the conjugate pair of lecture 09 ("The
+base distribution in full"), in `Standardised` units where κ = (within_sd / between_sd)². That lets
+`_sampler` run the chain on the assignments z alone (the lecture's step 1). For each z that it
+gives, `draw_components` then draws π, μ and σ (steps 2 and 3).
 """
 
 import warnings
@@ -31,26 +33,27 @@ def log_likelihood(y: Floats, pi: Floats, mu: Floats, sigma: Floats) -> float:
     return np.logaddexp.reduce(log_joint(y, pi, mu, sigma), axis=-1).sum()
 
 
-def posterior(tables: Floats, data: Standardised) -> tuple[Floats, Floats, Floats, Floats]:
-    """A component's posterior: σ² ~ squares / χ²(df), and then μ ~ N(location, σ² / κ).
+def posterior(members: Floats, data: Standardised) -> tuple[Floats, Floats, Floats, Floats]:
+    """A component's posterior: σ² ~ squares / χ²(df), and then μ ~ N(location, σ² / worth).
 
-    A row of `tables` holds its members' number m, their mean, and their squared deviations from it.
-    The prior adds κ imaginary members at 0 for μ, and `df` with an SD of 1 for σ.
+    A row of `members` holds their number m, their mean, and their squared deviations from it. The
+    prior adds κ imaginary members at 0 for μ, and its own `df`, with an SD of 1, for σ.
     """
-    m, mean, squares = np.moveaxis(tables, -1, 0)
-    kappa, df = data.kappa + m, data.prior.df + m
-    from_prior = data.prior.df + data.kappa * m / kappa * mean**2
-    return squares + from_prior + m * data.rounding_variance, df, m * mean / kappa, kappa
+    m, mean, within = np.moveaxis(members, -1, 0)
+    worth, df = data.kappa + m, data.prior.df + m
+    from_prior = data.prior.df + data.kappa * m / worth * mean**2
+    squares = within + from_prior + m * data.rounding_variance
+    return squares, df, m * mean / worth, worth
 
 
 def draw_components(
-    tables: Floats, a: float, data: Standardised, rng: Generator
+    members: Floats, a: float, data: Standardised, rng: Generator
 ) -> tuple[Floats, Floats, Floats]:
     """Draw each component's π (not yet summing to 1), μ and σ, in the units of y."""
-    squares, df, location, kappa = posterior(tables, data)
+    squares, df, location, worth = posterior(members, data)
     sigma = np.sqrt(squares / rng.chisquare(df))
-    mu = location + sigma / np.sqrt(kappa) * rng.standard_normal(sigma.shape)
-    pi = rng.standard_gamma(a + tables[..., 0])  # divided by their sum, these are Dirichlet(a + m)
+    mu = location + sigma / np.sqrt(worth) * rng.standard_normal(sigma.shape)
+    pi = rng.standard_gamma(a + members[..., 0])  # divided by their sum, these are Dirichlet(a + m)
     return pi, data.centre + data.unit * mu, data.unit * sigma
 
 
@@ -106,13 +109,16 @@ def fit(
 
 
 class _FiniteChain(_sampler.Chain):
-    """After each sweep it draws the components, and sorts them to mend label switching."""
+    """After each sweep it draws the components, and sorts them to mend label switching.
 
-    most_labelled = 0
+    `moves` is how often a sweep also proposes to split or merge components.
+    """
+
+    most_labelled = 0  # z itself is not kept
 
     def __init__(self, data: Standardised, model: _sampler.Model, k: int, rng: Generator) -> None:
         super().__init__(model, k, k * model.a, rng)
-        self.data = data
+        self.data, self.k = data, k
         self.moves = np.clip(20 / len(data.y), 0.05, 0.3)  # small samples have the most rival modes
 
     def advance(self, sweeps: int) -> Arrays:
@@ -123,7 +129,7 @@ class _FiniteChain(_sampler.Chain):
         return {"component_mean": mu[rising], "component_sd": sigma[rising], "weight": weight}
 
     def log_likelihood_after_a_trial(self) -> float:
-        self.moves = self.t / 3
+        self.moves = self.k / 3
         mu, sigma, pi = (draws[-5:, None] for draws in self.advance(TRIAL_SWEEPS).values())
         some = self.data.centre + self.data.unit * self.model.y[:: 1 + len(self.z) // 2000]
         return log_likelihood(some, pi, mu, sigma)

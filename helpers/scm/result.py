@@ -1,4 +1,7 @@
-"""The fitted model, labelled, with a plain account of what the table cannot identify."""
+"""The fitted model, labelled, with a plain account of what the table cannot identify.
+
+A group is a set of stimuli that chains of confusions link in both directions. Usually there is one.
+"""
 
 import textwrap
 from dataclasses import dataclass
@@ -60,14 +63,15 @@ class ChoiceFit:
 
     @property
     def g2(self) -> float:
-        """The likelihood-ratio statistic against a model that fits every cell."""
+        """G² = 2 Σ N log(N / M): the likelihood ratio against a model that fits every cell."""
         return self._counted().g2()
 
     @property
     def df(self) -> int:
-        """The degrees of freedom of G²: the pairs confused within groups, less the free biases."""
+        """Of G². With one group, (n - 1)(n - 2) / 2 less the pairs that were never confused."""
         pairs = np.triu(self._fit.confused & self._fit.linked).sum()
-        return int(pairs) - (len(self.labels) - len(set(self._fit.group)))
+        free_biases = len(self.labels) - len(set(self._fit.group))
+        return int(pairs) - free_biases
 
     @cached_property
     def p_value(self) -> float:
