@@ -5,7 +5,8 @@
     z_i ~ f(z | δ_i)
 
 `density` and `log_likelihood` state it as lecture 11 does, and the tests hold the sampler to them.
-The candidates for G0, and what changes for t and F tests or the probit model, are in `_grids`.
+G0 allows no δ with less power than `min_power`: by default, none below 1.3. Its candidates, and
+what changes for t and F tests or the probit model, are in `_grids`.
 """
 
 from typing import Literal

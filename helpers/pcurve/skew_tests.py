@@ -1,4 +1,9 @@
-"""The classical p-curve: tests of right skew and of flatness, and an estimate of power."""
+"""The classical p-curve of lecture 10: tests of right skew and of flatness, and the power.
+
+A result's pp value is the chance of so small a p, given that it is significant. With no effect it
+is p / .05. Stouffer's method joins k of them: Z = Σ Φ⁻¹(pp) / √k. The tests of flatness take 1 - pp
+at 33% power instead, and the half tests use only the p below .025.
+"""
 
 import textwrap
 from collections.abc import Callable
@@ -44,16 +49,16 @@ def classical(
     selection = select(results, direction, per_study)
     kept, p = selection.results, selection.results["p"].to_numpy()
     half = p < HALF
-    so_small, below_half = _pp(p, kept)(LOW_POWER), _pp(HALF, kept)(LOW_POWER)
+    pp_33, below_half_33 = _pp(p, kept)(LOW_POWER), _pp(HALF, kept)(LOW_POWER)
     z_full, z_half = _right_skew(p)
     return ClassicalCurve(
         **vars(selection),
         z_full=z_full,
         z_half=z_half,
-        flat_z_full=_stouffer(1 - so_small),
-        flat_z_half=_stouffer(1 - (so_small / below_half)[half]),
+        flat_z_full=_stouffer(1 - pp_33),
+        flat_z_half=_stouffer(1 - (pp_33 / below_half_33)[half]),
         binomial_p=float(stats.binom.sf(half.sum() - 1, len(p), 0.5)),
-        flat_binomial_p=_at_most(half.sum(), below_half),
+        flat_binomial_p=_at_most(half.sum(), below_half_33),
     )
 
 
@@ -173,7 +178,10 @@ class ClassicalCurve(Selection):
 
 
 def _pp(p: Floats | float, results: pd.DataFrame) -> Callable[[float], Floats]:
-    """Each test's chance of a p value below `p` if significant, as a function of their power."""
+    """The pp value of `p` for each test, as a function of their power.
+
+    It is the lecture's `chance_below(p, δ) / power`, with every test written as an F test.
+    """
     df1, df2 = degrees(results)
     f = critical(p, df1, df2)
     designs, which = np.unique([df1, df2], axis=1, return_inverse=True)
