@@ -258,7 +258,7 @@ def squared_distance(x1: Floats, x2: Floats, lengthscale: PerPredictor) -> Float
 
 def _exp(power: Floats) -> Floats:
     """exp in place, stopped at 1e-44: the smallest floats are very slow."""
-    return np.exp(power.clip(-100.0, 0.0, out=power), out=power)
+    return np.exp(np.maximum(power, -100.0, out=power), out=power)
 
 
 def _checked(name: str, value: Any) -> Any:

@@ -2,6 +2,7 @@
 
 import copy
 import itertools
+import math
 from collections.abc import Iterable, Iterator
 from operator import attrgetter
 from typing import NamedTuple
@@ -49,7 +50,8 @@ def _explore(evidence: Evidence, peaks: list[Peak]) -> list[Peak]:
         if len(shapes) < 2 or not (is_faint(evidence, peaks[0]) or max(best[shapes]) > 1):
             return peaks
     else:
-        rng, count = np.random.default_rng(0), min(80 * len(settings), 600)
+        rng, each_setting = np.random.default_rng(0), 80 if len(evidence.data) <= 100 else 30
+        count = min(each_setting * len(settings), 600)
         thetas = np.unique([rng.choice(each.trials, count) for each in settings], axis=1).T
         ranked = np.array(sorted(thetas, key=evidence))
         starts = list(ranked[: 2 + len(settings)])
@@ -87,7 +89,9 @@ def _scan(evidence: Evidence, theta: Floats, shapes: list[int]) -> list[Floats]:
     if setting.name == "lengthscale" and len(shapes) == 1 and len(evidence.data) <= 100:
         for a, b in itertools.pairwise(list(grid)):  # with few points, peaks can be close together
             if min(a.loss, b.loss) < best + CLEAR_GAIN / 2:
-                grid += profile(a.theta, np.linspace(a.theta, b.theta, 4)[1:3, shapes[0]])
+                grid += profile(
+                    a.theta, a.theta[shapes] + (b.theta - a.theta)[shapes] * [1 / 3, 2 / 3]
+                )
     grid.sort(key=lambda peak: peak.theta[shapes[0]])
     losses = [np.inf, *(loss for loss, _ in grid), np.inf]
     tops = [peak for i, peak in enumerate(grid) if peak.loss <= min(losses[i], losses[i + 2])]
@@ -97,21 +101,27 @@ def _scan(evidence: Evidence, theta: Floats, shapes: list[int]) -> list[Floats]:
 
 
 def _best_size(evidence: Evidence, theta: Floats, index: int) -> Peak:
-    """Walk an amplitude downhill in whole steps, then to the bottom of a parabola, in place."""
+    """Walk an amplitude downhill in whole steps, then to the bottom of the valley, in place."""
     size = round(theta[index])
 
     def loss(size: int) -> float:
         theta[index] = size
         return evidence(theta)
 
-    lowest = -int(np.log(evidence.data.total) / 2) - 1 if evidence.free_scale else -11
+    lowest = -int(math.log(evidence.data.total) / 2) - 1 if evidence.free_scale else -11
     for way in (1, -1):
         while lowest <= size + way <= 12 and loss(size + way) < loss(size) - 0.01:
             size += way
     below, here, above = loss(size - 1), loss(size), loss(size + 1)
-    shift = (below - above) / (2 * (below + above - 2 * here)) if here < min(below, above) else 0
-    theta[index] = size + shift
-    return Peak(here - shift * (below - above) / 4, theta)
+    theta[index] = size
+    if here >= min(below, above):
+        return Peak(here, theta)
+    # A step t costs simplicity in proportion to t, and changes the misfit by the factor exp(-2t).
+    misfit = (below + above - 2 * here) / (2 * math.cosh(2) - 2)
+    slope = (above - below) / 2 + misfit * math.sinh(2)
+    step = math.log(2 * misfit / slope) / 2
+    theta[index] += step
+    return Peak(here + slope * (step + 0.5) - misfit, theta)
 
 
 def climb_from(evidence: Evidence, starts: list[Floats], known: Iterable[Peak] = ()) -> list[Peak]:
@@ -127,13 +137,16 @@ def _climb(evidence: Evidence, start: Floats) -> Peak:
         return Peak(evidence(start), start)
     values, vectors = np.linalg.eigh(evidence.information(start))
     axes = vectors / np.sqrt(np.abs(values) + 0.3)
-    both, room = np.vstack([axes, -axes]), np.r_[start - evidence.low, evidence.high - start]
+    both = np.vstack([axes, -axes])
+    room = np.concatenate([start - evidence.low, evidence.high - start])
+    lowest, highest = evidence.low - 1, evidence.high + 1  # a trial step may overshoot the limits
+    steps = 1e-3 * np.eye(len(start))
 
     def loss(z: Floats) -> float:
-        return evidence((start + axes @ z).clip(evidence.low - 1, evidence.high + 1))
+        return evidence(np.minimum(np.maximum(start + axes @ z, lowest), highest))
 
     def gradient(z: Floats) -> Floats:
-        return (np.array([loss(moved) for moved in z + 1e-3 * np.eye(len(z))]) - loss(z)) / 1e-3
+        return (np.array([loss(moved) for moved in z + steps]) - loss(z)) / 1e-3
 
     found = optimize.minimize(
         loss,
@@ -141,7 +154,7 @@ def _climb(evidence: Evidence, start: Floats) -> Peak:
         method="SLSQP",
         jac=gradient,
         constraints={"type": "ineq", "fun": lambda z: room + both @ z, "jac": lambda _: both},
-        options={"ftol": 1e-3},
+        options={"ftol": 3e-4},
     )
     return Peak(found.fun, start + axes @ found.x)
 
