@@ -228,7 +228,9 @@ def test_a_users_kernel_fits_like_its_built_in_twin(own, compose):
     x, y = TIME[::2] * 1000, AREA[::2] + np.random.default_rng(0).normal(0, 200, 30)
     ours, theirs = (gp.fit(x, y, compose(kernel)) for kernel in (Matern(1, nu=0.5), own))
     assert theirs.log_evidence == pytest.approx(ours.log_evidence, abs=0.01)
-    np.testing.assert_allclose(theirs.predict(x).curve_band, ours.predict(x).curve_band, rtol=0.01)
+    np.testing.assert_allclose(theirs.predict(x).mean, ours.predict(x).mean, rtol=1e-3)
+    # The evidence is flat in the line's amplitude, so the bands average over other draws of it.
+    np.testing.assert_allclose(theirs.predict(x).curve_sd, ours.predict(x).curve_sd, rtol=0.2)
     assert "Exponential(lengthscale=" in repr(theirs)
 
 

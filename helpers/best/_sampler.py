@@ -98,14 +98,14 @@ def sample(log_posterior: Callable[..., Floats], data: Standardised, run: Run) -
     fewest_refits = max(2 * (len(ts) - 1), 1 if run.draws > 1000 else 0)
     for refits in itertools.count():
         points, log_weights = proposal.draw(sources, rng)
+        if len(set(sources[log_weights > -np.inf])) < len(ts):
+            raise ValueError("the prior is too extreme for these scores: widen it")
         weights = softmax(log_weights)
         efficiency = 1 / (weights @ weights) / len(weights)  # effective draws for each proposal
         if refits >= fewest_refits and efficiency > 0.7 - 0.03 * refits:  # ever less is asked
             break
         for j in ts:
             is_own = (sources == j) & (log_weights > -np.inf)
-            if not is_own.any():
-                raise ValueError("the prior is too extreme for these scores: widen it")
             proposal.refit(j, points[:, is_own], log_weights[is_own])
     starts = zip(rng.choice(len(weights), len(run.generators), p=weights), run.generators)
     chains = [Chain(proposal, points[:, i], float(log_weights[i]), own) for i, own in starts]
