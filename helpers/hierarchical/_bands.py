@@ -1,5 +1,6 @@
 """From the weights to curves, their SDs, and how many SDs wide each band is."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -7,8 +8,9 @@ import pandas as pd
 from scipy.special import chdtri, stdtr, stdtrit
 
 from helpers._inputs import Floats
+from helpers._linear import ROWS_AT_ONCE
 from helpers.hierarchical._design import Design, thinned
-from helpers.hierarchical._search import ROWS_AT_ONCE, Weights, with_prior
+from helpers.hierarchical._search import Weights, with_prior
 
 FLIPS, GRID = 2_000, 200
 NEIGHBOURHOOD = 0.03  # of the range of x
@@ -24,13 +26,13 @@ class Curves(NamedTuple):
     noise_sd: float
     seed: int
 
-    def mean_and_sd(self, x: Floats, mix: Floats) -> tuple[Floats, Floats]:
-        blocks = []
-        for block in np.array_split(x, 1 + len(x) // ROWS_AT_ONCE):
-            X = self._matrix(block, mix)
-            blocks.append([X @ self.weights.beta, np.sum((self.weights.influence @ X.T) ** 2, 0)])
-        mean, variance = np.hstack(blocks)
-        return mean + self.design.level * mix.sum(), np.sqrt(variance + self._unseen(x, mix))
+    def mean(self, x: Floats, mix: Floats) -> Floats:
+        means = [X @ self.weights.beta for X in self._blocks(x, mix)]
+        return np.concatenate(means) + self.design.level * mix.sum()
+
+    def sd(self, x: Floats, mix: Floats) -> Floats:
+        variances = [np.sum((self.weights.influence @ X.T) ** 2, 0) for X in self._blocks(x, mix)]
+        return np.sqrt(np.concatenate(variances) + self._unseen(x, mix))
 
     def limits(self, x: Floats, mix: Floats, comparisons: int) -> tuple[Floats, Floats]:
         """Of the pointwise band and the simultaneous one."""
@@ -49,7 +51,10 @@ class Curves(NamedTuple):
         normal = rng.standard_normal((size, len(people))) @ people
         normal += rng.standard_normal((size, 1)) * np.sqrt(self._unseen(x, mix))
         student = normal * np.sqrt(df / chdtri(df, rng.random((size, 1))))
-        return self.mean_and_sd(x, mix)[0] + student
+        return self.mean(x, mix) + student
+
+    def _blocks(self, x: Floats, mix: Floats) -> Iterator[Floats]:
+        return (self._matrix(part, mix) for part in np.array_split(x, 1 + len(x) // ROWS_AT_ONCE))
 
     def _matrix(self, x: Floats, mix: Floats) -> Floats:
         return self.design.matrix(x, mix @ self.design.contrasts)[:, self.weights.used]

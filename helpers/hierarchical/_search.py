@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from helpers._inputs import Floats
+from helpers._linear import ROWS_AT_ONCE
 from helpers.hierarchical._design import Design
 
-ROWS_AT_ONCE = 10_000
 SAMPLED_PEOPLE = 200  # enough to estimate C
 CLEAR_MISFIT = 3.4  # standard errors
 
@@ -123,6 +123,8 @@ def _cutoffs(XX: Floats, Xy: Floats, design: Design) -> Floats:
             residuals = (gradients * seen) @ waves  # by contrast, batch and x
             variance = len(XX) * residuals.var(axis=1, ddof=1).mean(axis=1)
             misfit |= np.max(residuals.sum(axis=1) ** 2, axis=1) > CLEAR_MISFIT**2 * variance
+        if not misfit.any():
+            break
         misfit[1:] = misfit[1:].any()  # all differences between conditions are smoothed alike
         cutoffs[misfit] *= 3
     return 1.5 * cutoffs

@@ -75,7 +75,7 @@ class HierarchicalFit:
         residuals = self._data["y"].to_numpy().copy()
         for number, rows in self._data.groupby("condition"):
             mix = self._mix(self.conditions[number])
-            residuals[rows.index] -= self._curves.mean_and_sd(rows["x"].to_numpy(), mix)[0]
+            residuals[rows.index] -= self._curves.mean(rows["x"].to_numpy(), mix)
         return residuals
 
     def summary(self) -> pd.DataFrame:
@@ -127,7 +127,7 @@ class HierarchicalFit:
 
     def _curve(self, x: Floats, mix: Floats, comparisons: int = 1) -> MeanCurve:
         """A band is mean ± limit × SD: the limit is Student's t, or sign flips' largest |t|."""
-        mean, sd = self._curves.mean_and_sd(x, mix)
+        mean, sd = self._curves.mean(x, mix), self._curves.sd(x, mix)
         t, largest_t = self._curves.limits(x, mix, comparisons)
         pointwise, simultaneous = ((mean - k * sd, mean + k * sd) for k in (t, largest_t))
         return MeanCurve(x, mean, sd, pointwise, simultaneous)

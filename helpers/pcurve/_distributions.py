@@ -12,6 +12,7 @@ from helpers._inputs import Floats
 SIGNIFICANCE = 0.05
 CRITICAL_Z = float(-special.ndtri(SIGNIFICANCE / 2))
 SMALLEST_P = float(np.finfo(float).tiny)
+INFINITE_DF = 1e9  # for z and χ² tests: SciPy's noncentral F loses its accuracy beyond it
 
 type Numbers = Floats | float
 
@@ -21,11 +22,8 @@ def z_power(delta: Numbers) -> Floats:
     return special.ndtr(delta - CRITICAL_Z) + special.ndtr(-delta - CRITICAL_Z)
 
 
-def degrees(results: pd.DataFrame, infinity: float = 1e9) -> tuple[Floats, Floats]:
-    """The df1 and df2 of each result's F test. A bare p value is taken to come from a z test.
-
-    SciPy's noncentral F loses its accuracy beyond the default `infinity`.
-    """
+def degrees(results: pd.DataFrame, infinity: float = INFINITE_DF) -> tuple[Floats, Floats]:
+    """The df1 and df2 of each result's F test. A bare p value is taken to come from a z test."""
     test, df1, df2 = (results[name].to_numpy() for name in ("test", "df1", "df2"))
     return (
         np.where(np.isin(test, ["F", "chi2"]), df1, 1.0),
@@ -48,7 +46,7 @@ def noncentrality(power: Numbers, df1: Numbers, df2: Numbers) -> Floats:
     """The noncentrality at which a test has this power."""
     f = critical(SIGNIFICANCE, df1, df2)
     of_chi_square = special.chndtrinc(f * df1, df1, 1 - power)  # the more accurate search
-    return np.where(df2 < 1e9, special.ncfdtrinc(df1, df2, 1 - power, f), of_chi_square)
+    return np.where(df2 < INFINITE_DF, special.ncfdtrinc(df1, df2, 1 - power, f), of_chi_square)
 
 
 def with_p_values(results: pd.DataFrame) -> pd.DataFrame:

@@ -9,7 +9,7 @@ from scipy import interpolate, optimize, special, stats
 
 from helpers._inputs import Floats
 from helpers.pcurve import _distributions as tests
-from helpers.pcurve._distributions import CRITICAL_Z, SIGNIFICANCE, z_power
+from helpers.pcurve._distributions import CRITICAL_Z, INFINITE_DF, SIGNIFICANCE, z_power
 
 # Bins of z that are 0.05 wide at first lose nothing. Beyond 6, a result is surely real.
 P_EDGES = 2 * special.ndtr(-np.geomspace(CRITICAL_Z, 6, 46))
@@ -26,11 +26,11 @@ KINDS = {
 }
 CUTS = np.linspace(0, 7.8, 101)  # of that distance; the last cell holds all that lies beyond
 
-# What bare p values may have come from: error df (a billion for z), and its probability.
-UNKNOWN_DF = {1e9: 0.5, 18.0: 0.3, 10.0: 0.2}
+# What bare p values may have come from: error df, and its probability.
+UNKNOWN_DF = {INFINITE_DF: 0.5, 18.0: 0.3, 10.0: 0.2}
 # A stated test is treated as the nearest of these, which is near enough to have the same curve.
 DF1 = np.array([1.0, 2, 3, 4, 6, 10, 20, 50])
-DF2 = np.array([3, 4, 5, 6, 7, 8, 9, 10, 12, 14, 16, 18, 20, 24, 28, 35, 45, 60, 100, 200, 1e9])
+DF2 = np.array([*range(3, 11), 12, 14, 16, 18, 20, 24, 28, 35, 45, 60, 100, 200, INFINITE_DF])
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,7 +67,7 @@ def z_grid(results: pd.DataFrame, min_power: float) -> Grid:
         for df, known in zip(tests.degrees(results), [DF1, DF2])
     ]
     stated, counts = np.unique(np.column_stack(nearest), axis=0, return_counts=True)
-    guesses = UNKNOWN_DF if is_bare.any() else {1e9: 1.0}
+    guesses = UNKNOWN_DF if is_bare.any() else {INFINITE_DF: 1.0}
 
     table = sum(count * _test_table(min_power, *dfs) for dfs, count in zip(stated, counts))
     by_guess = [table + is_bare.sum() * _test_table(min_power, 1.0, df) for df in guesses]
