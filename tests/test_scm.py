@@ -178,6 +178,7 @@ def test_people_give_the_intervals_of_a_plain_bootstrap_of_people(memory):
         lambda table: table.set_axis(list("xyz")).set_axis(list("xyz"), axis=1),
         lambda table: table.iloc[::-1],
         lambda table: table.iloc[1:, 1:],
+        lambda table: table.T,
         lambda table: pickle.loads(pickle.dumps(table)),
     ],
 )
@@ -196,10 +197,8 @@ def test_people_are_found_by_name_and_never_lost_in_silence(memory, tmp_path):
     assert people(scm.tabulate(renamed, person="who", pool=True)) == 64
     assert "person=" in repr(scm.fit(scm.tabulate(renamed, pool=True)).intervals(99))
     assert people(scm.tabulate(memory, where={"id": memory["id"].iloc[0]})) is None
-    pooled = scm.tabulate(memory, pool=True)
-    for changed in (pooled + 1, pooled.T):
-        with pytest.warns(UserWarning, match="no longer the sum"):
-            assert people(changed) is None
+    with pytest.warns(UserWarning, match="no longer the sum"):
+        assert people(scm.tabulate(memory, pool=True) + 1) is None
 
 
 def test_a_pair_never_confused_has_a_finite_upper_limit_above_zero():

@@ -90,17 +90,18 @@ def people_as_text(cells: pd.DataFrame, labels: pd.Index) -> str:
 
 
 def people_tables(stored: str, N: Floats, labels: pd.Index) -> sparse.csr_array | None:
-    """Each person's flattened table as a row, if `N` has at most been cut, sorted or renamed."""
+    """Each person's flattened table as a row, unless `N`'s counts have been changed."""
     before, (person, stimulus, response, count) = json.loads(stored)
     now = labels.astype(str)
     order = now if now.isin(before).all() else pd.Index(before[: len(N)])  # renamed in place
     i, j = order.get_indexer(stimulus), order.get_indexer(response)
     kept = (i >= 0) & (j >= 0)
     present, row = np.unique(np.array(person)[kept], return_inverse=True)
-    cells = np.array(count)[kept], (row, (i * len(N) + j)[kept])
-    people = sparse.csr_array(cells, (len(present), N.size))
-    if np.array_equal(people.sum(axis=0), N.ravel()):
-        return people if len(present) > 1 else None
+    for place in (i * len(N) + j, j * len(N) + i):  # as it was, or transposed
+        cells = np.array(count)[kept], (row, place[kept])
+        people = sparse.csr_array(cells, (len(present), N.size))
+        if np.array_equal(people.sum(axis=0), N.ravel()):
+            return people if len(present) > 1 else None
     message = "counts is no longer the sum of its people's tables, so trials are resampled instead"
     warnings.warn(f"{message}: make your changes before scm.tabulate", stacklevel=3)
     return None
